@@ -1,0 +1,19 @@
+"""Files to pixels: one reader, one folder walker, and the small pictures that stores keep."""
+
+from vedute.photos.pictures import PICTURE_MIME, PICTURE_SUFFIX, to_picture
+from vedute.photos.reading import MAX_PIXELS, Photo, Source, read_photo
+from vedute.photos.walking import PHOTO_SUFFIXES, RAW_SUFFIXES, STORE_FILE, walk
+
+__all__ = [
+    "MAX_PIXELS",
+    "PHOTO_SUFFIXES",
+    "PICTURE_MIME",
+    "PICTURE_SUFFIX",
+    "RAW_SUFFIXES",
+    "STORE_FILE",
+    "Photo",
+    "Source",
+    "read_photo",
+    "to_picture",
+    "walk",
+]

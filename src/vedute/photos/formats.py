@@ -1,0 +1,84 @@
+"""Tells a photo's format from its first bytes, and opens it without decoding.
+
+Pillow's plugins are called directly. `Image.open` would try formats that are no photos, and its size limit is a global.
+"""
+
+import importlib
+import re
+import struct
+from dataclasses import dataclass
+from typing import IO
+
+from PIL import ExifTags, Image
+
+from vedute.errors import PhotoError, import_extra
+
+Tags = dict[int, object]
+
+PLUGINS = {
+    "Jpeg": re.compile(rb"\xff\xd8\xff"),
+    "Png": re.compile(rb"\x89PNG"),
+    "WebP": re.compile(rb"RIFF....WEBP", re.DOTALL),
+    "Tiff": re.compile(rb"II[*+]\0|MM\0[*+]"),
+    "Avif": re.compile(rb"....ftyp(avi[fs]|m[is]f1(....){1,6}avi[fs])", re.DOTALL),
+    "Gif": re.compile(rb"GIF8[79]a"),
+    "Bmp": re.compile(rb"BM.{12}[\x0c-\x7c]\0\0\0", re.DOTALL),
+}
+HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
+RAW = re.compile(rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|....ftypcrx ", re.DOTALL)
+HEADER_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Opened:
+    """An image that may not be decoded yet, and what its container says of it."""
+
+    image: Image.Image
+    size: tuple[int, int]  # of the original as stored, which a RAW file's preview may be smaller than
+    orientation: int | None = None  # as in EXIF; None leaves it to the image's own metadata
+    tags: tuple[Tags, Tags] | None = None  # the EXIF and GPS directories; None likewise
+    code_points: tuple[int, int] | None = None  # colour primaries and transfer function
+
+
+def open_image(file: IO[bytes]) -> Opened:
+    """Open a seekable file of any photo format."""
+    head = file.read(64)
+    file.seek(0)
+    if not head:
+        raise PhotoError("the file is empty")
+    name = next((name for name, signature in PLUGINS.items() if signature.match(head)), None)
+    if RAW.match(head) or (name == "Tiff" and _may_be_raw(file)):
+        from vedute.photos.raw import open_raw
+
+        if opened := open_raw(file):
+            return opened
+        if RAW.match(head):
+            raise PhotoError("a RAW file that is cut off, damaged or from an unknown camera")
+    file.seek(0)
+    if name:
+        code_points = _avif_code_points(file) if name == "Avif" else None
+        image = getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
+        # Pillow turns a TIFF upright as it loads.
+        return Opened(image, image.size, orientation=1 if name == "Tiff" else None, code_points=code_points)
+    if HEIC.match(head):
+        image = import_extra("pillow_heif", "heic").HeifImageFile(file)
+        space = image.info.get("nclx_profile")
+        code_points = (space["color_primaries"], space["transfer_characteristics"]) if space else None
+        # So does libheif, whatever EXIF says.
+        return Opened(image, image.size, orientation=1, code_points=code_points)
+    raise PhotoError("not a photo in a known format")
+
+
+def _may_be_raw(file: IO[bytes]) -> bool:
+    """Most RAW formats are TIFF files whose first image is a thumbnail or has a maker's own compression."""
+    tags, names = Image.Exif(), ExifTags.Base
+    tags.load_from_fp(file)
+    makers_own = names.SubIFDs in tags or tags.get(names.Compression) in (6, 32773, 65535)
+    return names.DNGVersion in tags or (names.Make in tags and makers_own)
+
+
+def _avif_code_points(file: IO[bytes]) -> tuple[int, int] | None:
+    """Pillow does not pass on an AVIF file's `colr` box."""
+    box = re.search(rb"colrnclx(....)", file.read(HEADER_BYTES), re.DOTALL)
+    file.seek(0)
+    return struct.unpack(">HH", box[1]) if box else None
