@@ -1,5 +1,6 @@
 """Files to pixels: one reader, one folder walker, and the small pictures that stores keep."""
 
+from vedute.photos.keywords import embedded_keywords
 from vedute.photos.pictures import PICTURE_MIME, PICTURE_SUFFIX, to_picture
 from vedute.photos.reading import MAX_PIXELS, Photo, Source, read_photo
 from vedute.photos.walking import PHOTO_SUFFIXES, RAW_SUFFIXES, STORE_FILE, walk
@@ -13,6 +14,7 @@ __all__ = [
     "STORE_FILE",
     "Photo",
     "Source",
+    "embedded_keywords",
     "read_photo",
     "to_picture",
     "walk",

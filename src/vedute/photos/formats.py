@@ -1,13 +1,13 @@
 """Tells a photo's format from its first bytes, and opens it without decoding.
 
-Pillow's plugins are called directly. `Image.open` would try formats that are no photos, and its size limit is a global.
+Pillow's plugins are called directly. `Image.open` would try formats that are no photos, and has a global size limit.
 """
 
 import importlib
 import re
 import struct
 from dataclasses import dataclass
-from typing import IO
+from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
@@ -40,7 +40,7 @@ class Opened:
     code_points: tuple[int, int] | None = None  # colour primaries and transfer function
 
 
-def open_image(file: IO[bytes]) -> Opened:
+def open_image(file: BinaryIO) -> Opened:
     """Open a seekable file of any photo format."""
     head = file.read(64)
     file.seek(0)
@@ -61,15 +61,27 @@ def open_image(file: IO[bytes]) -> Opened:
         # Pillow turns a TIFF upright as it loads.
         return Opened(image, image.size, orientation=1 if name == "Tiff" else None, code_points=code_points)
     if HEIC.match(head):
-        image = import_extra("pillow_heif", "heic").HeifImageFile(file)
-        space = image.info.get("nclx_profile")
-        code_points = (space["color_primaries"], space["transfer_characteristics"]) if space else None
-        # So does libheif, whatever EXIF says.
-        return Opened(image, image.size, orientation=1, code_points=code_points)
+        return _open_heic(file)
     raise PhotoError("not a photo in a known format")
 
 
-def _may_be_raw(file: IO[bytes]) -> bool:
+def _open_heic(file: BinaryIO) -> Opened:
+    has_rotation = re.search(rb"\0\0\0\x09(irot|imir)", file.read(HEADER_BYTES))
+    file.seek(0)
+    image = import_extra("pillow_heif", "heic").HeifImageFile(file)
+    space = image.info.get("nclx_profile")
+    code_points = (space["color_primaries"], space["transfer_characteristics"]) if space else None
+    # libheif applies the container's rotation, which EXIF only repeats. Some camera apps write EXIF's alone; it still
+    # holds if the image lies as EXIF describes it, and not if a converter has turned the pixels.
+    orientation = 1
+    if not has_rotation and image.info.get("original_orientation"):
+        exif = image.getexif().get_ifd(ExifTags.IFD.Exif)
+        if (exif.get(ExifTags.Base.ExifImageWidth), exif.get(ExifTags.Base.ExifImageHeight)) == image.size:
+            orientation = image.info["original_orientation"]
+    return Opened(image, image.size, orientation, code_points=code_points)
+
+
+def _may_be_raw(file: BinaryIO) -> bool:
     """Most RAW formats are TIFF files whose first image is a thumbnail or has a maker's own compression."""
     tags, names = Image.Exif(), ExifTags.Base
     tags.load_from_fp(file)
@@ -77,7 +89,7 @@ def _may_be_raw(file: IO[bytes]) -> bool:
     return names.DNGVersion in tags or (names.Make in tags and makers_own)
 
 
-def _avif_code_points(file: IO[bytes]) -> tuple[int, int] | None:
+def _avif_code_points(file: BinaryIO) -> tuple[int, int] | None:
     """Pillow does not pass on an AVIF file's `colr` box."""
     box = re.search(rb"colrnclx(....)", file.read(HEADER_BYTES), re.DOTALL)
     file.seek(0)

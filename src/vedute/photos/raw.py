@@ -1,7 +1,7 @@
 """A camera's RAW file, by the preview that the camera put in it."""
 
 import io
-from typing import IO
+from typing import BinaryIO
 
 import rawpy
 from PIL import Image
@@ -15,7 +15,7 @@ ORIENTATION_OF_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)  # LibRaw's flip to EXIF's orient
 MAX_DEVELOPED_PIXELS = 120_000_000
 
 
-def open_raw(file: IO[bytes]) -> Opened | None:
+def open_raw(file: BinaryIO) -> Opened | None:
     """None if LibRaw does not know the file."""
     file.seek(0)
     with rawpy.RawPy() as raw:
@@ -39,7 +39,7 @@ def _preview(raw: rawpy.RawPy) -> Image.Image:
     return JpegImageFile(io.BytesIO(preview.data)) if isinstance(preview.data, bytes) else Image.fromarray(preview.data)
 
 
-def _tags(file: IO[bytes]) -> tuple[Tags, Tags] | None:
+def _tags(file: BinaryIO) -> tuple[Tags, Tags] | None:
     """The EXIF and GPS directories. None for RAF, which keeps them in its preview."""
     file.seek(0)
     head = file.read(HEADER_BYTES)

@@ -54,10 +54,17 @@ class Photo:
 
 def read_photo(source: Source, side: int = 224, max_pixels: int = MAX_PIXELS) -> Photo:
     """Decode at the cheapest scale that leaves both sides at least `side` pixels. Raises only PhotoError."""
+    with opening(source) as opened:
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        return _read(opened, path, side, max_pixels, borrowed=opened.image is source)
+
+
+@contextmanager
+def opening(source: Source) -> Iterator[Opened]:
+    """Open a source without decoding it. Any failure, in the body too, becomes a PhotoError."""
     try:
-        with quietly(), opening(source) as opened:
-            path = Path(source) if isinstance(source, str | os.PathLike) else None
-            return _read(opened, path, side, max_pixels, borrowed=opened.image is source)
+        with quietly(), _open(source) as opened:
+            yield opened
     except PhotoError:
         raise
     except Exception as error:  # Decoders raise nearly every type on damaged input.
@@ -65,8 +72,7 @@ def read_photo(source: Source, side: int = 224, max_pixels: int = MAX_PIXELS) ->
 
 
 @contextmanager
-def opening(source: Source) -> Iterator[Opened]:
-    """Open a source without decoding it."""
+def _open(source: Source) -> Iterator[Opened]:
     if isinstance(source, np.ndarray):
         source = from_array(source)
     if isinstance(source, Image.Image):
@@ -98,8 +104,8 @@ def _check_is_file(path: Path) -> None:
 def _cause(error: Exception) -> str:
     if isinstance(error, MissingExtraError):
         return f"a HEIC photo; {error}"
-    if isinstance(error, MemoryError):
-        return "too large for the free memory"
+    if isinstance(error, MemoryError | Image.DecompressionBombError):
+        return "too large to hold in memory"
     if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:  # EINVAL: a seek to a bad offset
         return error.strerror.lower()
     detail = " ".join(str(error).split()) or type(error).__name__

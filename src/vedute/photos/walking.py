@@ -1,7 +1,7 @@
 """Finds the photos under some paths."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from operator import attrgetter
 from pathlib import Path
 
@@ -18,7 +18,7 @@ SYSTEM_FOLDERS = frozenset(
 )
 
 
-def walk(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+def walk(paths: Iterable[str | os.PathLike[str]], suffixes: Set[str] = PHOTO_SUFFIXES) -> Iterator[Path]:
     """Yield the photos under `paths`, depth first and by name, following links and visiting each folder once.
 
     What ought to be a photo or a folder but cannot be read is yielded too, so that `read_photo` can name the cause.
@@ -27,12 +27,12 @@ def walk(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
     for given in paths:
         # Path("") would mean the current folder, and Path.is_dir raises where access is denied.
         if os.path.isdir(given):  # noqa: PTH112
-            yield from _walk_folder(Path(given), visited)
+            yield from _walk_folder(Path(given), suffixes, visited)
         else:
             yield Path(given)
 
 
-def _walk_folder(root: Path, visited: set[tuple[int, int]]) -> Iterator[Path]:
+def _walk_folder(root: Path, suffixes: Set[str], visited: set[tuple[int, int]]) -> Iterator[Path]:
     pending = [(root, True)]
     while pending:
         path, is_folder = pending.pop()
@@ -51,10 +51,10 @@ def _walk_folder(root: Path, visited: set[tuple[int, int]]) -> Iterator[Path]:
             yield path
             continue
         if path is root or all(entry.name != STORE_FILE for entry in entries):
-            pending.extend(_wanted(path, entries))
+            pending.extend(_wanted(path, entries, suffixes))
 
 
-def _wanted(folder: Path, entries: list[os.DirEntry[str]]) -> Iterator[tuple[Path, bool]]:
+def _wanted(folder: Path, entries: list[os.DirEntry[str]], suffixes: Set[str]) -> Iterator[tuple[Path, bool]]:
     for entry in entries:
         name = entry.name.lower()
         if name.startswith(".") or name in SYSTEM_FOLDERS:
@@ -63,5 +63,5 @@ def _wanted(folder: Path, entries: list[os.DirEntry[str]]) -> Iterator[tuple[Pat
             is_folder = entry.is_dir()
         except OSError:  # A link to itself, or into a folder that we may not enter.
             is_folder = False
-        if is_folder or name[name.rfind(".") :] in PHOTO_SUFFIXES:
+        if is_folder or name[name.rfind(".") :] in suffixes:
             yield folder / entry.name, is_folder
