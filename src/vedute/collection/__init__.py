@@ -1,0 +1,1 @@
+"""A personal photo collection: its catalog, tags, search and places."""
