@@ -1,0 +1,3 @@
+from vedute.cli import main
+
+main()

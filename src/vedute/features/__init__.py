@@ -1,0 +1,1 @@
+"""Photo to descriptors: one module for each kind."""

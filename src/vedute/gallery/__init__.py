@@ -1,0 +1,8 @@
+"""What a user has taught Vedute, and its storage."""
+
+from vedute.gallery.adding import AddReport
+from vedute.gallery.gallery import Gallery, Info, Removal
+from vedute.gallery.labels import Label
+from vedute.gallery.landmarks import Reference
+
+__all__ = ["AddReport", "Gallery", "Info", "Label", "Reference", "Removal"]

@@ -1,0 +1,34 @@
+"""The seam between a way of matching photos and the decision."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from vedute.errors import UsageError
+from vedute.gallery import Gallery
+from vedute.recognition.look import Look
+from vedute.recognition.results import Guess
+
+
+@dataclass(frozen=True)
+class Question:
+    """Asks for at least `top` guesses. `without` is a landmark to pretend not to know, which makes a stranger."""
+
+    top: int
+    without: str | None = None
+
+
+class Matcher(Protocol):
+    """`side` is the least number of pixels a side that it wants of a photo. Called from many threads."""
+
+    side: int
+
+    def guesses(self, look: Look, question: Question) -> list[Guess]:
+        """One guess a landmark, best first."""
+
+
+def gallery_matcher(gallery: Gallery, classifier: str | None) -> Matcher:
+    from vedute.recognition.by_likeness import LikenessMatcher
+
+    if classifier:
+        raise UsageError(f"there is no classifier '{classifier}'")
+    return LikenessMatcher(gallery)

@@ -1,0 +1,91 @@
+"""CSV files: read as people and spreadsheets save them, and written so that a spreadsheet runs nothing."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from vedute.errors import UsageError
+
+SEPARATORS = ",;\t|"
+TITLE_LINES = 30  # at most, above the header
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells by column, trimmed. Empty cells are left out."""
+
+    path: Path
+    line: int
+    cells: dict[str, str]
+
+    def error(self, cause: str) -> UsageError:
+        return UsageError(f"{self.path}, line {self.line}: {cause}")
+
+    def required(self, column: str) -> str:
+        if column not in self.cells:
+            raise self.error(f"the cell in column '{column}' is empty")
+        return self.cells[column]
+
+    def file(self, column: str) -> Path:
+        """A path, relative to the table, and perhaps typed on Windows."""
+        path = self.path.parent / self.required(column)
+        return path if "\\" not in str(path) or path.exists() else Path(str(path).replace("\\", "/"))
+
+
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows under the first line that names all `required` columns, in any letter case and order."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            title_lines, separator, header = _header(path, file, required)
+            wanted = [*required, *optional]
+            if twice := [column for column in wanted if header.count(column) > 1]:
+                raise UsageError(f"{path}: two columns are named '{twice[0]}'")
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+            for raw in reader:
+                cells = [_unescaped(cell.strip()) for cell in raw]
+                if not any(cells) or _names(cells) == header:
+                    continue
+                pairs = zip(header, cells, strict=False)
+                row = Row(path, title_lines + 1 + reader.line_num, {c: v for c, v in pairs if v and c in wanted})
+                if any(cells[len(header) :]):
+                    raise row.error(f"more cells than columns: put quotes around text that holds '{separator}'")
+                yield row
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
+    except csv.Error as error:
+        raise UsageError(f"{path} is not a well-formed CSV file ({error}): check its quotes") from None
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+
+
+def _header(path: Path, file: TextIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(islice(file, TITLE_LINES + 1)):
+        for separator in SEPARATORS:
+            names = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+            if set(required) <= set(names):
+                return number, separator, names
+    raise UsageError(f"{path} has no header with the columns {' and '.join(map(repr, required))}")
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [cell.strip().casefold() for cell in cells]
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+class TableWriter:
+    """Writes CSV. Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` takes off."""
+
+    def __init__(self, file: TextIO, header: Sequence[str]) -> None:
+        self._writer = csv.writer(file)
+        self.write(header)
+
+    def write(self, cells: Iterable[object]) -> None:
+        self._writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in cells)
