@@ -1,0 +1,129 @@
+"""The scores, as pure functions of outcomes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vedute.evaluation.outcomes import Outcome, Prediction
+
+OVERALL = "overall"
+BINS = 10  # of equal width, for calibration
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score is None where no photo bears on it.
+
+    Each of the `queries` shows a `known` landmark, an `unknown` one, or `none`. `strangers` counts the unknown ones,
+    and the known ones that were asked again with their landmark left out. `top1`, `map`, `answered_right`,
+    `precision` and `second_wrong` are over the known; `precision_overall` also counts sightings on the other two.
+    """
+
+    queries: int
+    known: int
+    unknown: int
+    none: int
+    strangers: int
+    unreadable: int
+    coverage: float | None
+    top1: float | None
+    map: float | None
+    gap: float | None
+    answered_right: float | None
+    precision: float | None
+    precision_overall: float | None
+    false_none: float | None
+    false_strangers: float | None
+    second_wrong: float | None
+    calibration_error: float | None
+    calibration_error_with_strangers: float | None
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The first candidates whose confidence is in [`low`, `low` + 1 / BINS): how many, how sure, how often right."""
+
+    low: float
+    count: int
+    confidence: float
+    accuracy: float
+
+
+def score(outcomes: Iterable[Outcome]) -> Scores:
+    everything = list(outcomes)
+    read = [outcome for outcome in everything if not outcome.error]
+    asked = [outcome.asked for outcome in read]
+    known = [outcome.asked for outcome in read if outcome.truth]
+    none = [outcome.asked for outcome in read if not outcome.query.labels]
+    strangers = [outcome.stranger for outcome in read if outcome.stranger]
+    return Scores(
+        queries=len(read),
+        known=len(known),
+        unknown=len(read) - len(known) - len(none),
+        none=len(none),
+        strangers=len(strangers),
+        unreadable=len(everything) - len(read),
+        coverage=_mean([bool(outcome.truth) for outcome in read if outcome.query.labels]),
+        top1=_mean([p.rank == 1 for p in known]),
+        map=_mean([1 / p.rank if p.rank else 0 for p in known]),
+        gap=global_average_precision(asked, len(known)),
+        answered_right=_mean([p.right > 0 for p in known]),
+        precision=_mean([p.right > 0 for p in known if p.sighted]),
+        precision_overall=_mean([p.right > 0 for p in asked if p.sighted]),
+        false_none=_mean([p.sighted for p in none]),
+        false_strangers=_mean([p.sighted for p in strangers]),
+        second_wrong=_mean([p.wrong > 0 and p.right + p.wrong > 1 for p in known]),
+        calibration_error=calibration_error(asked),
+        calibration_error_with_strangers=calibration_error(asked + [o.left_out for o in read if o.left_out]),
+    )
+
+
+def score_suites(outcomes: Sequence[Outcome]) -> dict[str, Scores]:
+    """The scores of each suite, in order of name, and last of all outcomes together, as OVERALL."""
+    suites = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.query.suite:
+            suites[outcome.query.suite].append(outcome)
+    return {suite: score(suites[suite]) for suite in sorted(suites)} | {OVERALL: score(outcomes)}
+
+
+def sweep(predictions: Iterable[Prediction]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct confidence (n,), falling, with how many first candidates reach it, and how many of those are right."""
+    confidences, right = _first_candidates(predictions)
+    thresholds, groups, sizes = np.unique(-confidences, return_inverse=True, return_counts=True)
+    return -thresholds, np.cumsum(sizes), np.cumsum(np.bincount(groups, right, len(sizes)))
+
+
+def global_average_precision(predictions: Iterable[Prediction], known: int) -> float | None:
+    """Google Landmarks' GAP. Equal confidences are accepted together, so the order of the queries does not matter."""
+    _, accepted, right = sweep(predictions)
+    return float(np.diff(right, prepend=0) @ (right / accepted) / known) if known else None
+
+
+def reliability(predictions: Iterable[Prediction]) -> list[Bin]:
+    """The bins that are not empty."""
+    confidences, right = _first_candidates(predictions)
+    bins = np.minimum((confidences * BINS).astype(int), BINS - 1)
+    members = {int(number): bins == number for number in np.unique(bins)}
+    return [
+        Bin(number / BINS, int(inside.sum()), float(confidences[inside].mean()), float(right[inside].mean()))
+        for number, inside in members.items()
+    ]
+
+
+def calibration_error(predictions: Iterable[Prediction]) -> float | None:
+    """The expected calibration error: the gap between confidence and accuracy in each bin, weighted by its size."""
+    bins = reliability(predictions)
+    total = sum(bin.count for bin in bins)
+    return sum(bin.count * abs(bin.confidence - bin.accuracy) for bin in bins) / total if total else None
+
+
+def _first_candidates(predictions: Iterable[Prediction]) -> tuple[np.ndarray, np.ndarray]:
+    pairs = np.array([(p.confidence, p.rank == 1) for p in predictions if p.confidence is not None]).reshape(-1, 2)
+    return pairs[:, 0], pairs[:, 1]
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return sum(values) / len(values) if values else None
