@@ -6,19 +6,22 @@ is divided once it has grown, so `add` leaves what is already indexed alone unti
 
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from numbers import Real
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vedute.errors import UsageError
 from vedute.index import file
+from vedute.index.asking import Found, ask
 from vedute.index.exact import Exact
 from vedute.index.vectors import as_ids, as_queries, as_rows, checked_count, checked_metric, chunks, owned
+
+if TYPE_CHECKING:
+    from vedute.index.published import PublishedBagOfIndexes
 
 EXACT_UP_TO = 20_000
 LONGEST_TAIL = 2_048  # added vectors that wait beside divided segments: scanning more would dominate a query
@@ -37,7 +40,7 @@ class Segment(Protocol):
         """All that must be saved, verified if it came from a file."""
 
     def without(self, rows: np.ndarray) -> "Segment": ...
-    def search(self, queries: np.ndarray, k: int, effort: float) -> tuple[np.ndarray, np.ndarray]: ...
+    def search(self, queries: np.ndarray, k: int, effort: float) -> Found: ...
 
 
 class BagOfIndexes:
@@ -65,30 +68,28 @@ class BagOfIndexes:
         index.add(rows, ids)
         return index
 
+    @staticmethod
+    def published(vectors: ArrayLike, metric: str = "l2", **settings: Any) -> "PublishedBagOfIndexes":
+        """The index as on the poster, for comparison. `PublishedBagOfIndexes` lists the settings."""
+        from vedute.index.published import PublishedBagOfIndexes
+
+        return PublishedBagOfIndexes(vectors, metric, **settings)
+
     def __len__(self) -> int:
         return sum(map(len, self._segments))
 
     def __repr__(self) -> str:
         return f"<BagOfIndexes of {len(self):,} x {self.dimensions}, {self.metric}>"
 
-    def search(
-        self, queries: ArrayLike, k: int = 10, effort: float = 1.0, threads: int = 1
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def search(self, queries: ArrayLike, k: int = 10, effort: float = 1.0, threads: int = 1) -> Found:
         """The nearest to each of `queries` (m, d), nearest first: float32 distances and int64 ids, (m, min(k, n)).
 
         A distance is the squared Euclidean one for "l2", and 1 − cosine for "cosine". More effort finds more of the
         true neighbours, in about proportionally more time.
         """
-        rows = as_queries(queries, self.dimensions, self.metric)
-        k, threads = checked_count("k", k), min(checked_count("threads", threads), len(rows))
-        if not (isinstance(effort, float | Real) and effort > 0):
-            raise UsageError(f"effort must be a number above 0, not {effort!r}")
-        segments, effort = self._segments, float(min(effort, 1e12))
-        if threads <= 1:
-            return _search(segments, rows, k, effort)
-        with ThreadPoolExecutor(threads) as pool:
-            found = list(pool.map(lambda part: _search(segments, part, k, effort), np.array_split(rows, threads)))
-        return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
+        return ask(
+            partial(_search, self._segments), as_queries(queries, self.dimensions, self.metric), k, effort, threads
+        )
 
     def add(self, vectors: ArrayLike, ids: ArrayLike | None = None) -> np.ndarray:
         """Index more vectors and return their ids, which by default continue after the highest ever used."""
@@ -96,7 +97,7 @@ class BagOfIndexes:
         with self._changing:
             new = self._new_ids(ids, len(rows))
             if len(new):
-                self._segments = self._settled([*self._segments, Exact(self.metric, rows, new.copy())])
+                self._segments = self._settled(self._segments, Exact(self.metric, rows, new.copy()))
                 self._next_id = max(self._next_id, int(new.max()) + 1)
         return new
 
@@ -126,13 +127,26 @@ class BagOfIndexes:
                 raise UsageError(f"the id {unknown[0]} is not in the index")
             self._segments = self._settled([part.without(rows) if rows.any() else part for part, rows in held])
 
-    def _settled(self, segments: list[Segment]) -> tuple[Segment, ...]:
-        return (self._joined(segments),) if sum(map(len, segments)) else ()
+    def _settled(self, segments: Sequence[Segment], new: Exact | None = None) -> tuple[Segment, ...]:
+        """The same vectors as divided segments, then at most one exact one. Only `new` may be changed in place."""
+        parts = [part for part in (*segments, new) if part]
+        small = sum(map(len, parts)) <= self._exact_up_to
+        kept = [part for part in parts if not (small or isinstance(part, Exact) or 2 * len(part) < len(part.ids))]
+        loose = [part for part in parts if part not in kept]
+        if not loose:
+            return tuple(kept)
+        if small or (kept and sum(map(len, loose)) <= LONGEST_TAIL):
+            return *kept, loose[0] if len(loose) == 1 and isinstance(loose[0], Exact) else self._joined(loose)
+        # Later segments shrink fourfold, so there are few of them, and no vector is indexed again often.
+        while kept and sum(map(len, loose)) > len(kept[-1]) / (4 if len(kept) > 1 else 1):
+            loose.insert(0, kept.pop())
+        joined = new if new and loose == [new] else self._joined(loose)
+        from vedute.index.dividing import divide
+
+        return *kept, divide(self.metric, joined.vectors, joined.ids)
 
     def _joined(self, segments: Sequence[Segment]) -> Exact:
-        """The live vectors of `segments` as one."""
-        if len(segments) == 1 and isinstance(segments[0], Exact):
-            return segments[0]
+        """A copy of the live vectors of `segments`."""
         ids = np.concatenate([segment.ids[segment.live()] for segment in segments], dtype=np.int64)
         vectors = np.empty((len(ids), self.dimensions), np.result_type(*(part.vectors for part in segments)))
         filled = 0
@@ -161,7 +175,7 @@ class BagOfIndexes:
             index = cls(settings["metric"], settings["dimensions"], settings["exact_up_to"])
             index._next_id = int(settings["next_id"])
             index._segments = tuple(index._read(source, f"{number}/") for number in range(settings["segments"]))
-        except (KeyError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise source.damaged("its parts do not fit together") from error
         return index
 
@@ -169,7 +183,11 @@ class BagOfIndexes:
         arrays = {name.removeprefix(prefix): part for name, part in source.arrays.items() if name.startswith(prefix)}
         if arrays["vectors"].shape[1:] != (self.dimensions,) or not len(arrays["vectors"]):
             raise ValueError("shapes")
-        return Exact.from_arrays(self.metric, arrays, source)
+        if "blocks" not in arrays:
+            return Exact.from_arrays(self.metric, arrays, source)
+        from vedute.index.divided import Divided
+
+        return Divided.from_arrays(self.metric, arrays, source)
 
 
 def _holding(segment: Segment, ids: np.ndarray) -> np.ndarray:
@@ -177,10 +195,10 @@ def _holding(segment: Segment, ids: np.ndarray) -> np.ndarray:
     return np.isin(segment.ids, ids) & segment.live()
 
 
-def _search(segments: Sequence[Segment], queries: np.ndarray, k: int, effort: float) -> tuple[np.ndarray, np.ndarray]:
+def _search(segments: Sequence[Segment], queries: np.ndarray, k: int, effort: float) -> Found:
+    if len(segments) == 1:
+        return segments[0].search(queries, min(k, len(segments[0])), effort)
     found = [segment.search(queries, min(k, len(segment)), effort) for segment in segments]
-    if len(found) == 1:
-        return found[0]
     distances = np.hstack([np.empty((len(queries), 0), np.float32), *(part[0] for part in found)])
     ids = np.hstack([np.empty((len(queries), 0), np.int64), *(part[1] for part in found)])
     best = np.argsort(distances, axis=1, kind="stable")[:, :k]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vedute.index.file import MappedFile
-from vedute.index.vectors import KEPT_TYPES, check_values, chunks, distances, points, squares
+from vedute.index.vectors import KEPT_TYPES, chunks, distances, points, squares
 
 ROUNDING = 1e-6  # a generous bound on the relative error of a float32 dot product, per root of its length
 
@@ -50,7 +50,6 @@ class Exact:
 
     def search(self, queries: np.ndarray, k: int, effort: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         """Distances and ids, each (len(queries), k), for k of at most len(self). Ties go to the earlier vector."""
-        check_values(queries, self.metric)
         if self.source:
             self.source.check_length()
         found, ids = np.empty((len(queries), k), np.float32), np.empty((len(queries), k), np.int64)

@@ -71,8 +71,10 @@ def check_values(rows: np.ndarray, metric: str, first: int = 0) -> None:
 
 def as_queries(queries: ArrayLike, dimensions: int, metric: str) -> np.ndarray:
     rows = as_rows(queries, dimensions)
-    check_values(rows, metric)
-    return np.ascontiguousarray(rows, np.float32)
+    # One sum clears a lone query, in a fifth of the time.
+    if not (len(rows) == 1 and rows.dtype == np.float32 and LARGEST**-1 < float(np.vdot(rows, rows)) < LARGEST):
+        check_values(rows, metric)
+    return rows.astype(np.float32, order="C")
 
 
 def released(rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

@@ -1,0 +1,1 @@
+"""Nearest-neighbour search against its peers and the poster's baselines."""

@@ -1,0 +1,62 @@
+"""What effort 1 means for one segment: measured on its own vectors, because no constant suits all data."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vedute.index.divided import USUAL_K, Budget, Divided, spare_factor
+from vedute.index.vectors import squares
+
+QUERIES = 256
+# A stored vector often has near copies, which are easy to find, and a real query may have none. So what it takes to
+# find a stored vector's farther neighbours stands for what it takes to find a query's nearest.
+DEPTH = 100
+CELL_RECALL = {USUAL_K: 0.98, DEPTH: 0.96}  # for each k
+CODE_RECALL = 0.996  # of what the visited cells hold
+
+
+def reach(points: np.ndarray, centres: np.ndarray) -> float:
+    """The reach at which a typical query visits six times as many cells as its anchor."""
+    anchor = min(15, len(centres) // 12)
+    apart = np.sort(squares(points)[:, None] + squares(centres) - 2 * points @ centres.T, axis=1).astype(np.float64)
+    return float(np.clip(np.median(apart[:, 6 * anchor] / np.maximum(apart[:, anchor], 1e-37)) - 1, 0, 0.5))
+
+
+def _least(start: float, end: float, enough: Callable[[int], bool]) -> int:
+    while start < end and not enough(round(start)):
+        start = max(start + 1, 1.25 * start)
+    return round(min(start, end))
+
+
+def _recall(found: np.ndarray, truth: np.ndarray) -> float:
+    # A query that lies in a heap of copies of itself is right whatever is returned.
+    telling = truth[:, -1] > truth[:, 0]
+    return float(np.mean((found <= truth[:, -1:])[telling])) if telling.any() else 1.0
+
+
+def needs(segment: Divided, queries: np.ndarray, reach: float) -> np.ndarray:
+    """The anchor, reach and number of spare candidates for `USUAL_K` neighbours."""
+    cells, count = len(segment.sizes), len(segment)
+
+    def found(k: int, anchor: int, keep: int) -> np.ndarray:
+        budget = Budget(anchor, reach, segment.most(anchor, k), min(keep, count))
+        return segment.search_within(queries, min(k, count), budget)[0]
+
+    # Visit every cell, and re-rank more until that finds nothing new.
+    plenty = 4 * DEPTH
+    rough = found(DEPTH, cells, plenty)
+    while _recall(rough, truth := found(DEPTH, cells, 4 * plenty)) < 0.998:
+        plenty, rough = 4 * plenty, truth
+
+    def enough_cells(anchor: int) -> bool:
+        result = found(DEPTH, anchor, plenty)
+        return all(_recall(result[:, :k], truth[:, :k]) >= goal for k, goal in CELL_RECALL.items())
+
+    anchor = _least(2, cells, enough_cells)
+    attainable = found(DEPTH, anchor, plenty)
+
+    def enough_candidates(spare: int) -> bool:
+        results = ((k, found(k, anchor, k + round(spare * spare_factor(k)))) for k in CELL_RECALL)
+        return all(_recall(result, attainable[:, :k]) >= CODE_RECALL for k, result in results)
+
+    return np.array([anchor, reach, _least(USUAL_K, plenty, enough_candidates)], np.float32)
