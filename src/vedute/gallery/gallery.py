@@ -85,9 +85,8 @@ class Gallery:
         if isinstance(sources, str | os.PathLike | bytes | Image.Image | np.ndarray):
             sources = [sources]
         found = list(entries(sources, Label(landmark) if isinstance(landmark, str) else landmark))
-        report = add_entries(self.store, self.method.describer(), found, progress)
-        self.method.refresh()
-        return report
+        with self.method.adding(found) as describer:
+            return add_entries(self.store, describer, found, progress)
 
     def remove(self, photos: PathLike | Iterable[PathLike | int] = (), landmark: str | None = None) -> Removal:
         """Remove a landmark, by name or id, or photos, by file, origin or id. They are first exported to the trash."""

@@ -1,11 +1,14 @@
 """The default method: both models' global vectors, whitened, in a Bag of Indexes."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from vedute.features import neural
 from vedute.gallery.dense import DenseIndex
+from vedute.gallery.labels import Entry
 from vedute.gallery.store import Store
 from vedute.models import REVISIONS
 
@@ -18,10 +21,9 @@ class NeuralMethod:
     def __init__(self, store: Store) -> None:
         self.index = DenseIndex(store, f"neural-{neural.whitening().version}", neural.WIDTH, _project)
 
-    def describer(self) -> neural.NeuralDescriber:
-        return neural.NeuralDescriber()
-
-    def refresh(self) -> None:
+    @contextmanager
+    def adding(self, entries: list[Entry]) -> Iterator[neural.NeuralDescriber]:
+        yield neural.NeuralDescriber()
         self.index.update()
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from vedute.errors import UsageError
 from vedute.gallery import Gallery
 from vedute.recognition.look import Look
 from vedute.recognition.results import Guess
@@ -27,8 +26,14 @@ class Matcher(Protocol):
 
 
 def gallery_matcher(gallery: Gallery, classifier: str | None) -> Matcher:
+    if gallery.store.get("method") != "neural":
+        from vedute.recognition.by_sift import SiftMatcher
+
+        return SiftMatcher(gallery, classifier)
     from vedute.recognition.by_likeness import LikenessMatcher
 
-    if classifier:
-        raise UsageError(f"there is no classifier '{classifier}'")
-    return LikenessMatcher(gallery)
+    if classifier is None:
+        return LikenessMatcher(gallery)
+    from vedute.recognition.by_classifier import ClassifiedMatcher
+
+    return ClassifiedMatcher(gallery, classifier, LikenessMatcher(gallery))
