@@ -67,6 +67,14 @@ def test_raw_preview_is_turned_as_the_camera_was_held(data, program, tmp_path):
     assert difference(photo.image, read_photo(level).image.rotate(-90, expand=True)) == 0
 
 
+def test_png_with_its_exif_behind_the_pixels():
+    exif = Image.Exif()
+    exif[274] = 6
+    png, chunk = encoded(scene(96, 64), "PNG"), b"eXIf" + exif.tobytes()[6:]
+    late = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    assert read_photo(png[:-12] + late + png[-12:]).size == (64, 96)
+
+
 def test_hdr_looks_like_its_sdr_twin(data):
     hdr, sdr = (data / "formats/libavif" / name for name in ("seine_hdr_rec2020.avif", "seine_sdr_gainmap_srgb.jpg"))
     assert difference(read_photo(hdr).image, Image.open(sdr)) < difference(Image.open(hdr), Image.open(sdr)) / 2

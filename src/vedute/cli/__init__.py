@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vedute.cli import galleries, recognizing
+from vedute.cli import compact, galleries, recognizing, searching, tagging
 from vedute.cli.output import say
 from vedute.errors import PhotoError, VeduteError
 
@@ -19,6 +19,10 @@ for command in (
     galleries.remove,
     galleries.export,
     galleries.info,
+    compact.compact,
+    searching.search,
+    tagging.tag,
+    tagging.untag,
 ):
     app.command()(command)
 

@@ -24,7 +24,7 @@ MAX_BYTES = 16 << 20
 class Change:
     """What was done to a sidecar, or would be. With an `error`, nothing was."""
 
-    sidecar: Path
+    sidecar: str
     added: tuple[Tag, ...] = ()
     removed: tuple[Tag, ...] = ()
     ours: frozenset[str] = frozenset()  # the ids of our tags that it has afterwards
@@ -61,7 +61,7 @@ def retag(
         packet.add(new, cache(partial(_embedded, photos)))
         removed = tuple(tag for tag in outdated if tag not in new)
         ours = frozenset(tag.id for tag in packet.tags) - declined
-        return Change(sidecar, tuple(new), removed, ours, frozenset(declined))
+        return Change(str(sidecar), tuple(new), removed, ours, frozenset(declined))
 
     return _rewrite(sidecar, edit, write, model=photos[0])
 
@@ -75,12 +75,12 @@ def untag_sidecar(sidecar: Path, *, write: bool, chosen: Callable[[Tag], bool] |
         staying = {tag.id for tag in packet.tags if tag not in leaving}
         if leaving or not chosen:
             packet.remove(leaving, decline=declined - staying if staying else ())
-        return Change(sidecar, (), tuple(leaving), frozenset(staying - declined), frozenset(declined))
+        return Change(str(sidecar), (), tuple(leaving), frozenset(staying - declined), frozenset(declined))
 
     with suppress(OSError, SidecarError):
         # Other people's sidecars are none of our business, even if they do not parse.
         if (content := _read(sidecar)) is not None and LEDGER.namespace.encode() not in content:
-            return Change(sidecar)
+            return Change(str(sidecar))
     return _rewrite(sidecar, edit, write, model=sidecar)
 
 
@@ -112,9 +112,9 @@ def _rewrite(sidecar: Path, edit: Callable[[TaggedPacket], Change], write: bool,
             _save(sidecar, before, packet.data, model)
         return change
     except SidecarError as error:
-        return Change(sidecar, error=str(error))
+        return Change(str(sidecar), error=str(error))
     except OSError as error:
-        return Change(sidecar, error=(error.strerror or str(error)).lower())
+        return Change(str(sidecar), error=(error.strerror or str(error)).lower())
 
 
 def _read(sidecar: Path) -> bytes | None:
@@ -124,6 +124,8 @@ def _read(sidecar: Path) -> bytes | None:
         if sidecar.is_symlink():
             raise SidecarError("it is a link to a file that is missing") from None
         return None
+    if stat.S_ISDIR(status.st_mode):
+        os.scandir(sidecar).close()  # `walk` yields a folder that it cannot list: this raises the cause.
     if not stat.S_ISREG(status.st_mode):
         raise SidecarError("it is not a regular file")
     if status.st_size > MAX_BYTES:

@@ -27,6 +27,8 @@ PLUGINS = {
 HEIC = re.compile(rb"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
 RAW = re.compile(rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|....ftypcrx ", re.DOTALL)
 HEADER_BYTES = 1 << 16
+MAX_PNG_CHUNKS = 100_000
+PNG_XMP = b"XML:com.adobe.xmp\0\0\0\0\0"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def open_image(file: BinaryIO) -> Opened:
     if name:
         code_points = _avif_code_points(file) if name == "Avif" else None
         image = getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
+        if name == "Png":
+            image.info |= _late_png_metadata(file)
         # Pillow turns a TIFF upright as it loads.
         return Opened(image, image.size, orientation=1 if name == "Tiff" else None, code_points=code_points)
     if HEIC.match(head):
@@ -87,6 +91,24 @@ def _may_be_raw(file: BinaryIO) -> bool:
     tags.load_from_fp(file)
     makers_own = names.SubIFDs in tags or tags.get(names.Compression) in (6, 32773, 65535)
     return names.DNGVersion in tags or (names.Make in tags and makers_own)
+
+
+def _late_png_metadata(file: BinaryIO) -> dict[str, bytes]:
+    """EXIF and XMP may lie behind the pixels, where Pillow gets only by decoding those."""
+    found, position = {}, 8
+    for _ in range(MAX_PNG_CHUNKS):
+        file.seek(position)
+        if len(header := file.read(8)) < 8 or header[4:] == b"IEND":
+            break
+        length, kind = struct.unpack(">I4s", header)
+        if kind in (b"eXIf", b"iTXt"):
+            content = file.read(min(length, 16 * HEADER_BYTES))
+            if kind == b"eXIf":
+                found["exif"] = content
+            elif content.startswith(PNG_XMP):
+                found["xmp"] = content.removeprefix(PNG_XMP)
+        position += length + 12
+    return found
 
 
 def _avif_code_points(file: BinaryIO) -> tuple[int, int] | None:

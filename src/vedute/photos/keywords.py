@@ -19,8 +19,6 @@ def embedded_keywords(path: Path) -> tuple[bytes | None, list[str]]:
     """The photo's XMP packet, and its IPTC keywords. Raises only PhotoError."""
     with opening(path) as opened:
         image = opened.image
-        if image.format == "PNG" and "xmp" not in image.info:
-            image.load()  # The packet may lie behind the pixels.
         xmp = image.info.get("xmp")
         iptc = image.info.get("photoshop", {}).get(IPTC_RESOURCE, b"")
         if path.suffix.lower() in RAW_SUFFIXES or image.format == "TIFF":

@@ -19,6 +19,7 @@ Facts = tuple[Position | None, datetime | None]
 
 MAX_SIDECAR_BYTES = 16 << 20
 TAKEOUT_STEM = 46  # characters that Takeout keeps of a name before ".json"
+TAKEOUT_VARIANT = re.compile(r"^(.*?)(?:-edited)?(\(\d+\))?$", re.DOTALL)
 XMP_EXIF = "{http://ns.adobe.com/exif/1.0/}"
 XMP_TIMES = (f"{XMP_EXIF}DateTimeOriginal", "{http://ns.adobe.com/photoshop/1.0/}DateCreated")
 
@@ -46,39 +47,36 @@ def place_and_time(tags: tuple[Tags, Tags], xmp: bytes | None, path: Path | None
     return position, taken
 
 
-def xmp_sidecars(photo: Path) -> list[Path]:
-    """The XMP sidecars that `photo` has, in the order in which photo managers look for them."""
-    bases = (str(photo), str(photo).removesuffix(photo.suffix))
-    # One spelling for each base: on a file system that ignores case, both would be the same file.
-    spellings = (_existing([f"{base}.xmp", f"{base}.XMP"])[:1] for base in dict.fromkeys(bases))
-    return [path for found in spellings for path in found]
+def xmp_names(photo: str) -> list[str]:
+    """The names that the XMP sidecar of a photo of this name may have, in the order in which programs look for them."""
+    stem = photo.rpartition(".")[0] or photo
+    return [f"{photo}.xmp", f"{photo}.XMP", f"{stem}.xmp", f"{stem}.XMP"]
 
 
-def _existing(names: list[str]) -> list[Path]:
-    # On strings, since this runs several times for each photo and nearly always finds nothing.
-    return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113
+def takeout_names(photo: str) -> list[str]:
+    """`A-edited.jpg` shares the JSON of `A.jpg`, that of `A(1).jpg` is `A.jpg(1).json`, and long names are cut."""
+    stem, dot, suffix = photo.rpartition(".")
+    original, copy = TAKEOUT_VARIANT.findall(stem)[0]
+    names = [
+        f"{(name + kind)[:length]}{number}.json"
+        for name, number in dict.fromkeys([(photo, ""), (original + dot + suffix, copy)])
+        for kind in ("", ".supplemental-metadata")
+        for length in (None, TAKEOUT_STEM)
+    ]
+    return list(dict.fromkeys(names))
 
 
 def _sources(tags: tuple[Tags, Tags], xmp: bytes | None, path: Path | None) -> Iterator[Callable[[], Facts]]:
     yield partial(_from_exif, *tags)
     if xmp:
         yield partial(_from_xmp, xmp)
-    if path and path.name:
-        yield from (partial(_from_file, _from_xmp, sidecar) for sidecar in xmp_sidecars(path))
-        yield from (partial(_from_file, _from_takeout, sidecar) for sidecar in _takeout_sidecars(path))
-
-
-def _takeout_sidecars(photo: Path) -> list[Path]:
-    """`A-edited.jpg` shares the JSON of `A.jpg`, that of `A(1).jpg` is `A.jpg(1).json`, and long names are cut."""
-    original, copy = re.findall(r"(?s)^(.*?)(?:-edited)?(\(\d+\))?$", photo.stem)[0]
-    stems = [
-        f"{name}{kind}"[:length] + number
-        for name, number in dict.fromkeys([(photo.name, ""), (original + photo.suffix, copy)])
-        for kind in ("", ".supplemental-metadata")
-        for length in (None, TAKEOUT_STEM)
-    ]
-    folder = str(photo).removesuffix(photo.name)
-    return _existing([f"{folder}{stem}.json" for stem in dict.fromkeys(stems)])
+    if path:
+        # On strings, since this runs for each photo and nearly always finds nothing.
+        folder = str(path).removesuffix(path.name)
+        for parse, names in ((_from_xmp, xmp_names), (_from_takeout, takeout_names)):
+            for name in names(path.name):
+                if os.path.isfile(folder + name):  # noqa: PTH113
+                    yield partial(_from_file, parse, Path(folder + name))
 
 
 def _from_file(parse: Callable[[bytes], Facts], path: Path) -> Facts:

@@ -7,7 +7,7 @@ import os
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -20,7 +20,7 @@ from vedute.errors import MissingExtraError, PhotoError
 from vedute.photos.colour import from_array, to_eight_bits, to_srgb
 from vedute.photos.formats import Opened, open_image
 from vedute.photos.jpeg import decode_jpeg
-from vedute.photos.metadata import exif_directories, place_and_time
+from vedute.photos.metadata import Facts, exif_directories, place_and_time
 from vedute.photos.quiet import quietly
 
 Source = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
@@ -57,6 +57,12 @@ def read_photo(source: Source, side: int = 224, max_pixels: int = MAX_PIXELS) ->
     with opening(source) as opened:
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         return _read(opened, path, side, max_pixels, borrowed=opened.image is source)
+
+
+def read_place_and_time(path: Path) -> Facts:
+    """A photo's `position` and `taken`, without decoding it. Raises only PhotoError."""
+    with opening(path) as opened:
+        return _place_and_time(opened, path)
 
 
 @contextmanager
@@ -117,25 +123,31 @@ def _read(opened: Opened, path: Path | None, side: int, max_pixels: int, borrowe
     source = opened.image
     for size in (opened.size, source.size):
         _check_size(size, max_pixels)
-    exif = Image.Exif()
-    tags = opened.tags
-    if source.format == "TIFF":  # Its directories are read from the file, which loading lets go of.
-        tags = tags or exif_directories(source.getexif())
+    position, taken = _place_and_time(opened, path)
     image = _reduced(source, side) if borrowed else _decoded(source, side)
     image = to_srgb(image, source.info.get("icc_profile"), opened.code_points)
-    orientation = opened.orientation
+    orientation, size = opened.orientation, opened.size
     with suppress(Exception):  # Viewers show a photo whose EXIF is damaged.
-        exif = source.getexif()
-        orientation = orientation or int(exif.get(ExifTags.Base.Orientation, 1))
-    size = opened.size
+        orientation = orientation or int(_exif(source).get(ExifTags.Base.Orientation, 1))
     if orientation in UPRIGHT:
         image = image.transpose(UPRIGHT[orientation])
         size = (size[1], size[0]) if orientation >= 5 else size
-    position, taken = place_and_time(tags or exif_directories(exif), source.info.get("xmp"), path)
     # A plain copy holds no file and no metadata, so that reading it again does not turn or convert it again.
     image = image.copy()
     image.info = {}
     return Photo(image, size, position, taken)
+
+
+def _place_and_time(opened: Opened, path: Path | None) -> Facts:
+    image, tags = opened.image, opened.tags
+    with suppress(Exception):
+        tags = tags or exif_directories(_exif(image))
+    return place_and_time(tags or ({}, {}), image.info.get("xmp"), path)
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    """Without the PNG plugin's search for it, which decodes the image: `open_image` has done that search."""
+    return Image.Image.getexif(image)
 
 
 def _check_size(size: tuple[int, int], limit: int) -> None:
@@ -153,9 +165,14 @@ def _decoded(image: Image.Image, side: int) -> Image.Image:
         with _one_large_image if image.info.get("progressive") and _is_large(image) else nullcontext():
             return _reduced(decode_jpeg(image, wanted), side)
     image.draft(None, wanted)  # A HEIC file's own thumbnail, if that is large enough.
-    _check_size(image.size, MAX_WHOLE_PIXELS)
-    with _one_large_image if _is_large(image) else nullcontext():
+    with _holding(image):
         return _reduced(image, side)
+
+
+def _holding(image: Image.Image) -> AbstractContextManager[object]:
+    """The right to decode an image at full scale."""
+    _check_size(image.size, MAX_WHOLE_PIXELS)
+    return _one_large_image if _is_large(image) else nullcontext()
 
 
 def _is_large(image: Image.Image) -> bool:

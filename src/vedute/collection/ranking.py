@@ -1,0 +1,91 @@
+"""Ranks stored vectors by their likeness to a photo, or their fit to some words."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from vedute.features import neural
+from vedute.gallery.store import Store
+from vedute.models import embed_text
+from vedute.parallel import ordered_map
+from vedute.recognition import Look
+
+SHORTLIST = 1000
+TURNS = (0, 90, 180, 270)  # degrees: scans and old cameras leave photos on their side, with no EXIF to say so
+TURN_COST = 0.03  # of cosine, since most photos are upright
+NEIGHBOURS = 10
+USUAL_SPREAD = 0.5  # the mean cosine distance from a photo to its neighbours, where the score is the plain cosine
+LEAST_SPREAD = 0.25  # A burst of near-copies is not a crowd.
+
+
+@dataclass(frozen=True)
+class Query:
+    """`vectors` (views, 1152) are laid out as the stored ones. Words have one view, whose visual part is 0."""
+
+    vectors: np.ndarray
+
+    @classmethod
+    def of_photo(cls, image: Image.Image) -> "Query":
+        def describe(turn: int) -> np.ndarray:
+            return Look(lambda: image.rotate(turn, expand=True), image.size).vector
+
+        return cls(np.array(list(ordered_map(describe, TURNS)), np.float32))
+
+    @classmethod
+    def of_words(cls, words: str) -> "Query":
+        vectors = np.zeros((1, neural.VISUAL.stop), np.float32)
+        vectors[0, neural.SEMANTIC] = embed_text(words)
+        return cls(vectors)
+
+    @property
+    def is_photo(self) -> bool:
+        return len(self.vectors) > 1
+
+
+def rank(store: Store, query: Query, top: int, among: Collection[int] | None = None) -> list[tuple[int, float]]:
+    """The ids and scores of the best photos, best first. The raw vectors, read in one pass, give a shortlist."""
+    all_ids, all_scores = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
+    wanted = None if among is None else np.sort(np.fromiter(among, np.int64, len(among)))
+    span = () if wanted is None else (int(wanted[0]) - 1, int(wanted[-1])) if len(wanted) else (0, 0)
+    for ids, stored in store.vectors(*span):
+        all_ids.append(ids)
+        all_scores.append((neural.raw_vectors(stored) @ query.vectors.T).max(axis=1))
+    ids, scores = np.concatenate(all_ids), np.concatenate(all_scores)
+    order = np.argsort(-scores, kind="stable")
+    order = order if wanted is None else order[np.isin(ids[order], wanted)]
+    if query.is_photo:
+        return rerank(store, query, ids[order[: max(top, SHORTLIST)]].tolist())[:top]
+    return list(zip(ids[order[:top]].tolist(), scores[order[:top]].tolist(), strict=True))
+
+
+def rerank(store: Store, query: Query, shortlist: list[int]) -> list[tuple[int, float]]:
+    """Order a shortlist by `contextual_scores` on the whitened vectors."""
+    stored = {id: vector for id in shortlist if (vector := store.vector(id))}
+    if not stored:
+        return []
+    whiten = neural.whitening().apply
+    scores = contextual_scores(whiten(query.vectors), whiten(neural.raw_vectors(list(stored.values()))))
+    return sorted(zip(stored, scores.tolist(), strict=True), key=lambda pair: -pair[1])
+
+
+def contextual_scores(views: np.ndarray, photos: np.ndarray) -> np.ndarray:
+    """Scores (n,) of unit vectors (n, d) against a query's views (v, d), the upright one first. A copy scores 1.
+
+    This is the contextual dissimilarity measure (Jégou, Harzallah, Schmid): a distance counts for more where a photo
+    has close neighbours anyway, so that plain skies and sunsets do not come up for every query.
+    """
+    cosines = photos @ views.T
+    cosines[:, 1:] -= TURN_COST
+    distances = np.maximum(1 - cosines.max(axis=1), 0)
+    context = photos[:SHORTLIST]
+    if len(context) <= NEIGHBOURS:
+        return 1 - distances
+    spreads = []
+    for start in range(0, len(photos), SHORTLIST):
+        apart = 1 - photos[start : start + SHORTLIST] @ context.T
+        if start == 0:
+            np.fill_diagonal(apart, np.inf)
+        spreads.append(np.partition(apart, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS].mean(axis=1))
+    return 1 - distances * np.sqrt(USUAL_SPREAD / np.maximum(np.concatenate(spreads), LEAST_SPREAD))
