@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vedute.errors import ModelError, PhotoError, StoreError, UsageError, VeduteError
+from vedute.errors import ClusterError, ModelError, PhotoError, StoreError, UsageError, VeduteError
 
 if TYPE_CHECKING:
     from vedute.gallery import Gallery, Label
@@ -16,6 +16,7 @@ _LAZY = {"Gallery": "gallery", "Label": "gallery"} | dict.fromkeys(
 
 __all__ = [
     "Candidate",
+    "ClusterError",
     "Gallery",
     "Label",
     "ModelError",

@@ -24,6 +24,10 @@ class ModelError(VeduteError):
     """A model is neither cached nor obtainable."""
 
 
+class ClusterError(VeduteError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
 class MissingExtraError(VeduteError, ImportError):
     """A feature needs an optional dependency."""
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,8 @@ from vedute.errors import UsageError
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 30  # at most, above the header
+LONGEST_CELL = 1 << 20  # characters: Google Landmarks lists up to 10,000 photos in one
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -30,6 +33,12 @@ class Row:
         if column not in self.cells:
             raise self.error(f"the cell in column '{column}' is empty")
         return self.cells[column]
+
+    def whole_number(self, column: str) -> int:
+        """Also as pandas writes it in a column with gaps: 12.0."""
+        if not (match := re.fullmatch(r"([0-9]{1,18})(?:\.0+)?", text := self.required(column))):
+            raise self.error(f"'{text[:40]}' in column '{column}' is no whole number")
+        return int(match[1])
 
     def file(self, column: str) -> Path:
         """A path, relative to the table, and perhaps typed on Windows."""
@@ -61,6 +70,15 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         raise UsageError(f"{path} is not a well-formed CSV file ({error}): check its quotes") from None
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
+
+
+def has_columns(path: Path, columns: Sequence[str]) -> bool:
+    """Whether `path` is a table with these columns."""
+    with suppress(UsageError, OSError, csv.Error):
+        if path.is_file():
+            with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+                return bool(_header(path, file, columns))
+    return False
 
 
 def _header(path: Path, file: TextIO, required: Sequence[str]) -> tuple[int, str, list[str]]:

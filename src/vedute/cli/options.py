@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from vedute.errors import UsageError
 
 if TYPE_CHECKING:
     from vedute.gallery import Gallery
@@ -33,7 +36,18 @@ Thorough = Annotated[
     bool, typer.Option("--thorough", help="Also look at crops: slower, finds small and second landmarks.")
 ]
 IgnoreGps = Annotated[bool, typer.Option("--ignore-gps", help="Do not use a photo's own position.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="URL", help="Use this Dask cluster: tcp://HOST:8786.")]
 Classifier = Annotated[str | None, typer.Option(metavar="knn|nc|svm", help="Rank the gallery by one of these.")]
+
+
+def check_output(file: Path | None, option: str, suffixes: tuple[str, ...]) -> None:
+    """Refuse a file that an option could not write, before the work is done."""
+    if file is None:
+        return
+    if file.suffix.lower() not in suffixes or file.is_dir():
+        raise UsageError(f"{option} needs a file whose name ends in {' or '.join(suffixes)}, not {file}")
+    if not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
+        raise UsageError(f"{option} cannot write {file}: its folder is missing or read-only")
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -14,10 +16,13 @@ from PIL import Image
 from vedute.errors import PhotoError, UsageError
 from vedute.features.description import Describer, Description
 from vedute.gallery import landmarks
-from vedute.gallery.labels import Entry, printable
+from vedute.gallery.identity import Position
+from vedute.gallery.labels import Entry, Label, printable
+from vedute.gallery.listing import Listing
 from vedute.gallery.store import Store
-from vedute.parallel import ordered_map
+from vedute.parallel import Ready, ordered_map
 from vedute.photos import Source, read_photo, to_picture
+from vedute.photos.parcel import Parcel
 from vedute.photos.pictures import BYTES_AT_448
 
 BATCH = 64  # photos to a transaction
@@ -40,19 +45,22 @@ class AddReport:
 
 
 @dataclass(frozen=True)
-class Described:
-    description: Description
-    picture: bytes
-    camera: tuple[float, float] | None
+class Task:
+    """A photo to describe. An exported one brings its `picture`: encoding it again would lose detail every time."""
+
+    photo: Source | Parcel
+    picture: bytes | None
 
 
 @dataclass(frozen=True)
-class Work:
-    """An entry on its way. `outcome` is None where the gallery has the photo, or an earlier entry brings it."""
+class Described:
+    description: Description
+    picture: bytes
+    camera: Position | None
 
-    entry: Entry
-    digest: bytes
-    outcome: Described | PhotoError | None = None
+
+# A description, or why there is none; None where the gallery had the photo.
+Outcome = Described | str | None
 
 
 def digest_of(photo: Source) -> bytes:
@@ -69,81 +77,91 @@ def digest_of(photo: Source) -> bytes:
 
 
 def add_entries(
-    store: Store, describer: Describer, entries: list[Entry], progress: Callable[[AddReport], None]
+    store: Store,
+    describer: Describer,
+    entries: Listing,
+    progress: Callable[[AddReport], None],
+    scheduler: str | None = None,
 ) -> AddReport:
     report = AddReport(total=len(entries))
     progress(report)
-    done = ordered_map(partial(_describe, describer), _identified(store, entries))
-    while batch := list(islice(done, BATCH)):
-        _commit(store, batch, report)
-        progress(report)
+    under_way: deque[tuple[Entry, bytes]] = deque()
+
+    def tasks() -> Iterator[Task | Ready[Outcome]]:
+        for entry in entries:
+            under_way.append((entry, digest := _digest(entry)))
+            if entry.problem or store.find(digest) is not None:
+                yield Ready(entry.problem)
+            else:
+                yield _task(entry, travels=scheduler is not None)
+
+    with closing(ordered_map(partial(_describe, describer), tasks(), scheduler)) as outcomes:
+        while batch := [(*under_way.popleft(), outcome) for outcome in islice(outcomes, BATCH)]:
+            _commit(store, batch, report)
+            progress(report)
     return report
 
 
-def _identified(store: Store, entries: Iterable[Entry]) -> Iterator[tuple[Work, bool]]:
-    """Each entry with its digest, and whether it needs describing."""
-    for entry in entries:
-        try:
-            digest = entry.digest or digest_of(entry.photo)
-        except (OSError, PhotoError, TypeError, ValueError):  # The reader names the cause.
-            digest = b""
-        yield Work(entry, digest), store.find(digest) is None
-
-
-def _describe(describer: Describer, task: tuple[Work, bool]) -> Work:
-    work, needed = task
-    if not needed:
-        return work
+def _digest(entry: Entry) -> bytes:
     try:
-        photo = read_photo(work.entry.photo, SIDE)
+        return entry.digest or digest_of(entry.photo)
+    except (OSError, PhotoError, TypeError, ValueError):  # The reader names the cause.
+        return b""
+
+
+def _task(entry: Entry, travels: bool) -> Task:
+    picture = None
+    if entry.digest and isinstance(entry.photo, Path) and os.path.isfile(entry.photo):  # noqa: PTH113
+        with suppress(OSError), entry.photo.open("rb") as file:
+            content = file.read(BYTES_AT_448 + 1)
+            plain_webp = content[8:16] == b"WEBPVP8 "  # the simple format, which has no room for metadata
+            picture = content if plain_webp and len(content) <= BYTES_AT_448 else None
+    return Task(Parcel.pack(entry.photo, SIDE) if travels else entry.photo, picture)
+
+
+def _describe(describer: Describer, task: Task) -> Outcome:
+    try:
+        photo = task.photo.read() if isinstance(task.photo, Parcel) else read_photo(task.photo, SIDE)
     except PhotoError as error:
-        return Work(work.entry, work.digest, error)
-    picture = _exported_picture(work.entry, photo.size) or to_picture(photo.image, SIDE)
-    return Work(work.entry, work.digest, Described(describer.describe(photo.image), picture, photo.position))
+        return str(error)
+    picture = task.picture if task.picture and max(photo.size) <= SIDE else to_picture(photo.image, SIDE)
+    return Described(describer.describe(photo.image), picture, photo.position)
 
 
-def _exported_picture(entry: Entry, size: tuple[int, int]) -> bytes | None:
-    """A picture of ours is kept as it is: encoding it again would lose detail at every export."""
-    if entry.digest is None or max(size) > SIDE or not isinstance(entry.photo, Path | bytes):
-        return None
-    content = entry.photo.read_bytes() if isinstance(entry.photo, Path) else entry.photo
-    plain_webp = content[8:16] == b"WEBPVP8 "  # the simple format, which has no room for metadata
-    return content if plain_webp and len(content) <= BYTES_AT_448 else None
-
-
-def _commit(store: Store, batch: list[Work], report: AddReport) -> None:
+def _commit(store: Store, batch: Iterable[tuple[Entry, bytes, Outcome]], report: AddReport) -> None:
     part = AddReport()
-    cameras: dict[int, tuple[float, float] | None] = {}
+    changed: dict[int, list[Position]] = defaultdict(list)  # landmarks' rows, and where their new photos were taken
     with store.writing():
-        for work in batch:
-            origin = printable(work.entry.origin) or f"photo-{work.digest.hex()[:12]}"
-            try:
-                if (known := store.find(work.digest)) is not None:
-                    _note_known(store, known, work.entry, origin, part)
-                elif isinstance(new := work.outcome, Described) and work.digest:
-                    row = landmarks.enter(store, work.entry.label)
-                    store.insert(work.digest, origin, new.description, new.picture, digest_of(new.picture), row)
-                    cameras[row] = cameras.get(row) or new.camera
-                    part.added += 1
-                else:
-                    cause = new if isinstance(new, PhotoError) else "it changed while it was added: add it again"
-                    part.errors.append((origin, str(cause)))
-            except UsageError as error:
-                part.errors.append((origin, str(error)))
-        for row, camera in cameras.items():
-            landmarks.join_atlas(store, row, camera)
+        for entry, digest, new in batch:
+            origin = printable(entry.origin) or f"photo-{digest.hex()[:12]}"
+            if (known := store.find(digest)) is not None:
+                stored = landmarks.of_photo(store, known)
+                if not stored.fits(entry.label):
+                    part.conflicts.append((origin, _conflict(stored, entry.label)))
+                    continue
+                if landmarks.complete(store, stored, entry.label):
+                    changed.setdefault(stored.row, [])
+                part.known += 1
+            elif isinstance(new, Described) and digest:
+                try:
+                    row = landmarks.enter(store, entry.label)
+                except UsageError as error:
+                    part.errors.append((origin, str(error)))
+                    continue
+                store.insert(digest, origin, new.description, new.picture, digest_of(new.picture), row)
+                changed[row] += [new.camera] if new.camera else []
+                part.added += 1
+            else:
+                part.errors.append((origin, new if isinstance(new, str) else "it changed meanwhile: add it again"))
+        for row, cameras in changed.items():
+            landmarks.join_atlas(store, row, cameras)
     report.added += part.added
     report.known += part.known
     report.conflicts += part.conflicts
     report.errors += part.errors
 
 
-def _note_known(store: Store, photo: int, entry: Entry, origin: str, report: AddReport) -> None:
-    sql = "SELECT landmark, name, city FROM photos JOIN landmarks l ON l.id = landmark WHERE photos.id = ?"
-    row, name, city = store.query(sql, [photo])[0]
-    if landmarks.find(store, entry.label) == row:
-        landmarks.join_atlas(store, landmarks.enter(store, entry.label), None)
-        report.known += 1
-    else:
-        kept, left = (", ".join(filter(None, pair)) for pair in ((name, city), (entry.label.name, entry.label.city)))
-        report.conflicts.append((origin, f"the gallery has this photo as '{kept}', so it was not added as '{left}'"))
+def _conflict(stored: landmarks.Stored, label: Label) -> str:
+    known = stored.landmark
+    kept = Label(known.name, known.city, known.country, known.lat, known.lon, stored.label.number)
+    return f"the gallery has this photo as '{kept}', so it was not added as '{label}'"

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from vedute.errors import StoreError
 from vedute.features import neural
 from vedute.gallery.dense import DenseIndex
-from vedute.gallery.labels import Entry
+from vedute.gallery.listing import Listing
 from vedute.gallery.store import Store
 from vedute.models import REVISIONS
 
@@ -19,10 +20,15 @@ SETTINGS = {"method": "neural", "models": json.dumps(REVISIONS), "local": neural
 
 class NeuralMethod:
     def __init__(self, store: Store) -> None:
+        if any(store.get(key) != value for key, value in SETTINGS.items()):
+            raise StoreError(
+                f"{store.folder} was described by a release with other models, so its descriptors cannot be compared "
+                "with this one's: export it, and add that to a new gallery"
+            )
         self.index = DenseIndex(store, f"neural-{neural.whitening().version}", neural.WIDTH, _project)
 
     @contextmanager
-    def adding(self, entries: list[Entry]) -> Iterator[neural.NeuralDescriber]:
+    def adding(self, entries: Listing) -> Iterator[neural.NeuralDescriber]:
         yield neural.NeuralDescriber()
         self.index.update()
 

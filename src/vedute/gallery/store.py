@@ -1,10 +1,12 @@
 """The SQLite file that is the one source of truth of a gallery or a catalog."""
 
 import secrets
+import shutil
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +15,13 @@ import numpy as np
 
 from vedute.errors import StoreError
 from vedute.features.description import Description
-from vedute.photos import STORE_FILE
+from vedute.photos.walking import STORE_FILE, SYSTEM_FOLDERS
 
 FORMAT = 1
+DERIVED = "derived"
 APPLICATION_ID = int.from_bytes(b"VEDU")
 PATIENCE = 60  # seconds to wait for another process's transaction
+GLANCE = 0.2  # seconds of that to wait inside SQLite, which is deaf to Ctrl-C
 CHUNK = 2048  # vectors to a read: a reader keeps writers waiting for no longer than this takes
 
 # Small rows, vectors and pictures lie in separate tables, so that a scan of one reads none of the others.
@@ -33,6 +37,19 @@ SCHEMA = (
     "CREATE TABLE revisions (number INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT NOT NULL UNIQUE, last_photo INTEGER)",
     "CREATE TABLE removals (photo INTEGER PRIMARY KEY, after_revision INTEGER NOT NULL)",
 )
+
+
+_CAUSES = {
+    "SQLITE_BUSY": f"another process has kept it locked for {PATIENCE} s",
+    "SQLITE_FULL": "the disk is full",
+    "SQLITE_IOERR_WRITE": "it cannot be written; the disk or a quota may be full",
+    "SQLITE_READONLY": "it is read-only",
+    "SQLITE_READONLY_DIRECTORY": "its folder is read-only",
+    "SQLITE_READONLY_ROLLBACK": "it is read-only, and a write was cut short: open it once with the right to write",
+    "SQLITE_READONLY_DBMOVED": "it was moved or deleted while in use",
+    "SQLITE_NOTADB": "it is not one of Vedute's, or is damaged",
+    "SQLITE_CORRUPT": "it is damaged: restore it from a backup",
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,7 @@ class Store:
         self.folder = folder
         self._connection = connection
         self._lock = threading.RLock()
+        self._made: list[Path] = []  # the file and the folders that opening made, the innermost first
 
     @classmethod
     def open(
@@ -63,28 +81,41 @@ class Store:
         """Open a store of this `kind`. With `create`, its settings, a missing or empty folder becomes one."""
         file = folder.absolute() / STORE_FILE
         try:
-            if not file.exists():
+            missing = [path for path in (file, *file.parents) if not path.exists()]
+            if missing:
                 _prepare(folder, kind, create is not None)
             uri = f"{file.as_uri()}?mode={'rw' if create is None else 'rwc'}"
-            connection = sqlite3.connect(uri, PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+            connection = sqlite3.connect(uri, GLANCE, isolation_level=None, check_same_thread=False, uri=True)
         except (OSError, sqlite3.Error) as error:
             raise StoreError(f"cannot open {folder}: {getattr(error, 'strerror', error)}") from error
         store = cls(file.parent, connection)
         try:
             store.query("PRAGMA foreign_keys = ON")
-            if create is not None and not store.query("SELECT 1 FROM sqlite_master LIMIT 1"):
-                store._create({**create, "kind": kind}, tables)
+            store.query("PRAGMA synchronous = EXTRA")  # With less, a power cut can undo the last commit.
+            made = create is not None and store._is_blank() and store._create({**create, "kind": kind}, tables)
             store._check(kind)
+            if made:
+                store._made = missing
+            elif create is not None and store._is_unused():
+                store.set("shared", 1)
         except BaseException:
             store.close()
             raise
         return store
 
-    def _create(self, settings: Mapping[str, str | int], tables: Sequence[str]) -> None:
+    def _is_blank(self) -> bool:
+        """Whether the file has no tables: it is being made just now, or its maker was killed."""
+        return not self.query("SELECT 1 FROM sqlite_master LIMIT 1")
+
+    def _is_unused(self) -> bool:
+        """Whether it has never held a photo, and none but its maker has opened it to add one."""
+        return not self.latest().last_photo and not self.get("shared")
+
+    def _create(self, settings: Mapping[str, str | int], tables: Sequence[str]) -> bool:
         self.query("PRAGMA page_size = 8192")  # three neural vectors to a page
         with self._transaction("BEGIN IMMEDIATE"):
-            if self.query("SELECT 1 FROM sqlite_master LIMIT 1"):  # Another process was first.
-                return
+            if not self._is_blank():  # Another process was first.
+                return False
             for statement in (*SCHEMA, *tables):
                 self.query(statement)
             self.query(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -92,8 +123,24 @@ class Store:
             for key, value in settings.items():
                 self.set(key, value)
             self._new_revision()
+        return True
+
+    def discard_if_unused(self) -> None:
+        """Undo the making of a store that nothing came of. It must be closed next."""
+        with suppress(OSError, StoreError):
+            if self._made:
+                with self._transaction("BEGIN IMMEDIATE"):
+                    if not self._is_unused():
+                        return
+                    shutil.rmtree(self.folder / DERIVED, ignore_errors=True)
+                    for file in (self._made[0], *self.folder.glob(".adding.lock")):
+                        file.unlink()
+                for folder in self._made[1:]:
+                    folder.rmdir()
 
     def _check(self, kind: str) -> None:
+        if self._is_blank():
+            raise StoreError(f"there is no {kind} at {self.folder} yet")
         ours = self.value("PRAGMA application_id") == APPLICATION_ID
         if ours and (version := self.value("PRAGMA user_version")) > FORMAT:
             raise StoreError(f"{self.folder} is from a newer release of Vedute (format {version}): upgrade Vedute")
@@ -106,11 +153,19 @@ class Store:
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """Run one statement, and return all its rows."""
-        try:
-            with self._lock:
-                return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
-            raise StoreError(f"cannot use {self.folder / STORE_FILE}: {error}") from error
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
+                with self._lock:
+                    return self._connection.execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                code = getattr(error, "sqlite_errorname", "")
+                if code != "SQLITE_BUSY" or time.monotonic() > deadline:
+                    raise StoreError(f"cannot use {self.folder / STORE_FILE}: {_CAUSES.get(code, error)}") from error
+
+    def define(self, name: str, function: Callable[..., Any]) -> None:
+        """Make a function callable from SQL."""
+        self._connection.create_function(name, -1, function, deterministic=True)
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
         """The first column of the first row, or None."""
@@ -125,12 +180,13 @@ class Store:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
         with self._lock:
-            self.query(begin)
             try:
+                self.query(begin)
                 yield
                 self.query("COMMIT")
             finally:
-                self._connection.rollback()
+                with suppress(sqlite3.Error):  # What cannot be rolled back now is when the file is next read.
+                    self._connection.rollback()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -209,9 +265,12 @@ class Store:
 def _prepare(folder: Path, kind: str, create: bool) -> None:
     if not folder.exists() and not create:
         raise StoreError(f"there is no {kind} at {folder}")
-    # Another process may be making it just now, and file managers leave hidden files.
-    if folder.exists() and not (
-        create and folder.is_dir() and all(entry.name.startswith((".", STORE_FILE)) for entry in folder.iterdir())
-    ):
+    if folder.exists() and not (create and folder.is_dir() and _is_vacant(folder)):
         raise StoreError(f"{folder} is not a {kind}" + (", and not an empty folder to make one in" if create else ""))
     folder.mkdir(parents=True, exist_ok=True)
+
+
+def _is_vacant(folder: Path) -> bool:
+    """Whether a folder holds only what systems leave everywhere, or the store that another process has just made."""
+    names = {entry.name.lower() for entry in folder.iterdir() if not entry.name.startswith(".")}
+    return names <= SYSTEM_FOLDERS | {"desktop.ini", "thumbs.db"} or (folder / STORE_FILE).exists()
