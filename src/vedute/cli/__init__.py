@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vedute.cli import compact, galleries, recognizing, searching, tagging
+from vedute.cli import compact, evaluating, galleries, recognizing, searching, serving, tagging
 from vedute.cli.output import say
 from vedute.errors import PhotoError, VeduteError
 
@@ -19,10 +19,12 @@ for command in (
     galleries.remove,
     galleries.export,
     galleries.info,
+    evaluating.evaluate,
     compact.compact,
     searching.search,
     tagging.tag,
     tagging.untag,
+    serving.serve,
 ):
     app.command()(command)
 
@@ -49,6 +51,10 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
     try:
         app(prog_name="vedute")
+    except SystemExit as leaving:
+        if leaving.code == 130:  # Ctrl-C. Python would wait for its threads, and one may be downloading a model.
+            os._exit(130)
+        raise
     except VeduteError as error:
         say(f"vedute: {error}")
         sys.exit(1 if isinstance(error, PhotoError) else 2)

@@ -12,10 +12,12 @@ from vedute.cli import options
 from vedute.cli.options import Format
 from vedute.cli.output import counted, plain, print_json, print_row, progress, say
 from vedute.confidence import DEFAULT_CONFIDENCE
+from vedute.errors import UsageError
 from vedute.samples import CREDIT, sample_photos
 from vedute.tables import TableWriter
 
 if TYPE_CHECKING:
+    from vedute.gallery import Gallery
     from vedute.recognition import Result
 
 CSV_FACTS = ("id", "name", "city", "country", "lat", "lon", "confidence", "source")
@@ -31,6 +33,10 @@ def recognize(
     thorough: options.Thorough = False,
     ignore_gps: options.IgnoreGps = False,
     classifier: options.Classifier = None,
+    scheduler: options.Scheduler = None,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the matches behind each of the gallery's answers here.")
+    ] = None,
 ) -> None:
     """Name the landmarks in photos."""
     from vedute.photos import walk
@@ -49,13 +55,15 @@ def recognize(
         photos = [str(photo) for photo in walk(paths)]
         if not photos:
             say(f"No photos in {', '.join(map(str, paths))}.")
+        draw = _drawer(known, explain)
         show = _printer(format, max(map(len, photos), default=0), candidates=top is not None)
         named = failed = 0
         with progress("Recognising", bar=not sys.stdout.isatty()) as advance:
-            for done, result in enumerate(recognizer.recognize_many(photos), 1):
+            for done, result in enumerate(recognizer.recognize_many(photos, scheduler), 1):
                 if result.error:
                     say(f"{plain(result.photo)}: {result.error}")
                 show(result)
+                draw(result)
                 named, failed = named + bool(result.landmarks), failed + bool(result.error)
                 advance(done, len(photos))
     if len(photos) > 1:
@@ -84,6 +92,17 @@ def demo() -> None:
         ("recognize c.jpg --gallery mine", "and find that one too"),
     ):
         print_row(["", f"{command} {line}", f"# {purpose}"], [0, len(command) + 43, 0])
+
+
+def _drawer(gallery: "Gallery | None", folder: Path | None) -> Callable[["Result"], object]:
+    if folder is None:
+        return lambda result: None
+    if gallery is None:
+        raise UsageError("--explain draws a gallery's references: give --gallery too")
+    from vedute.recognition.explaining import explain
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return lambda result: explain(result, gallery, folder)
 
 
 def _printer(format: Format, photo_width: int, candidates: bool) -> Callable[["Result"], None]:

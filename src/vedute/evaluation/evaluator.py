@@ -44,6 +44,8 @@ class Evaluator:
 
     def truth(self, query: Query) -> tuple[str, ...]:
         """The ids that a query's labels mean. Their parts and wholes are right answers too."""
+        if query.ids is not None:
+            return query.ids
         return tuple(dict.fromkeys(id for label in query.labels for id in self._meant_by(label)))
 
     def _mark(self, query: Query, look: Look) -> Outcome:

@@ -10,18 +10,22 @@ from vedute.recognition import Candidate, Result
 
 @dataclass(frozen=True)
 class Query:
-    """A photo and what it shows. No `labels` means no landmark; of several, any one is a right answer."""
+    """A photo and what it shows. No `labels` means no landmark; of several, any one is a right answer.
+
+    `ids`, where given, are the known landmarks that the labels mean, which are then not looked up by name.
+    """
 
     photo: Path
     labels: tuple[Label, ...] = ()
     suite: str | None = None
+    ids: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
 class Prediction:
     """A marked result. `rank` is the first right candidate's, from 1; `right` and `wrong` count its sightings.
 
-    `best` is the first candidate and `mistake` the first wrong sighting, kept for the report.
+    For the report, `best` is the first candidate, `match` the first right one, and `mistake` the first wrong sighting.
     """
 
     confidence: float | None = None
@@ -29,6 +33,7 @@ class Prediction:
     right: int = 0
     wrong: int = 0
     best: Candidate | None = None
+    match: Candidate | None = None
     mistake: Candidate | None = None
 
     @classmethod
@@ -37,9 +42,10 @@ class Prediction:
         if not result.candidates:
             return cls()
         rank = next((rank for rank, found in enumerate(result.candidates, 1) if is_right(found.id)), None)
-        wrong = [replace(found, matches=None) for found in result.landmarks if not is_right(found.id)]
-        best, right = replace(result.candidates[0], matches=None), len(result.landmarks) - len(wrong)
-        return cls(best.confidence, rank, right, len(wrong), best, next(iter(wrong), None))
+        wrong = [found for found in result.landmarks if not is_right(found.id)]
+        kept = (result.candidates[0], result.candidates[rank - 1] if rank else None, next(iter(wrong), None))
+        shown = [found and replace(found, matches=None) for found in kept]
+        return cls(result.candidates[0].confidence, rank, len(result.landmarks) - len(wrong), len(wrong), *shown)
 
     @property
     def sighted(self) -> bool:

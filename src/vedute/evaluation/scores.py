@@ -41,6 +41,28 @@ class Scores:
     calibration_error_with_strangers: float | None
 
 
+# Each score's heading, and what it means.
+MEASURES = {
+    "coverage": ("Coverage", "Of the photos of a landmark, those whose landmark is known at all."),
+    "top1": ("Top-1", "Of the photos of a known landmark, those whose first candidate is right."),
+    "map": ("MAP", "The mean of 1 / the rank of the right landmark."),
+    "gap": ("GAP", "Average precision of the first candidates of all photos, in order of confidence."),
+    "answered_right": ("Answered right", "Of the photos of a known landmark, those sighted under the right name."),
+    "precision": ("Precision", "Of the photos of a known landmark that got a name, those that got the right one."),
+    "second_wrong": ("Second wrong name", "Of the photos of a known landmark, those with several names, one wrong."),
+    "false_none": ("False on none", "Of the photos of no landmark, those that got a name."),
+    "false_strangers": ("False on strangers", "Of the photos whose landmark is unknown or left out, those named."),
+    "calibration_error": ("Calibration error", "The mean gap between confidence and accuracy, over ten bins."),
+}
+COUNTS = {
+    "queries": "Photos",
+    "known": "of a known landmark",
+    "unknown": "of an unknown one",
+    "none": "of none",
+    "strangers": "Strangers asked",
+}
+
+
 @dataclass(frozen=True)
 class Bin:
     """The first candidates whose confidence is in [`low`, `low` + 1 / BINS): how many, how sure, how often right."""
@@ -90,7 +112,7 @@ def score_suites(outcomes: Sequence[Outcome]) -> dict[str, Scores]:
 
 
 def sweep(predictions: Iterable[Prediction]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each distinct confidence (n,), falling, with how many first candidates reach it, and how many of those are right."""
+    """Each distinct confidence (n,), falling, with how many first candidates reach it, and how many rightly."""
     confidences, right = _first_candidates(predictions)
     thresholds, groups, sizes = np.unique(-confidences, return_inverse=True, return_counts=True)
     return -thresholds, np.cumsum(sizes), np.cumsum(np.bincount(groups, right, len(sizes)))
