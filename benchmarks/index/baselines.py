@@ -72,7 +72,7 @@ def flann(name: str, **settings: Any) -> Contender:
 MODULES: dict[str, tuple[ModuleType, int]] = {"LOPQ": (lopq, 16), "PP-index": (pp_index, 1000)}
 LOPQ, PP_INDEX = (Contender(name, name, partial(build_ours, name), partial(open_ours, name)) for name in MODULES)
 FLANN_TREES = [
-    flann("kd-trees", algorithm="kdtree", trees=8),
+    flann("kd-trees", algorithm="kdtree", trees=4),
     flann("k-means", algorithm="kmeans", branching=32, iterations=5),
 ]
 

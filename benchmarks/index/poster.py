@@ -30,7 +30,7 @@ class Row:
 def table_3(contender: Contender, load: Callable[[], VectorSet], cache: Path, tuned: bool, timed: bool) -> list[Row]:
     """R at 1, 10 and 100 with effort 1 and, if `tuned`, with the least effort that reaches the poster's R@1.
 
-    Every contender but LOPQ re-ranks exactly, so asking for one result is enough to find the nearest, and is timed.
+    The time is that of asking for one result.
     """
     vectors = load()
     truth, (path, _) = true_distances(vectors, cache), contender.built(vectors, cache)
@@ -45,12 +45,10 @@ def table_3(contender: Contender, load: Callable[[], VectorSet], cache: Path, tu
         rows = []
         for effort in dict.fromkeys(efforts):
             hits = distances_to(vectors, dial(100, effort)(queries)) <= truth[:QUERIES, :1] * (1 + 1e-9)
-            alone = (
-                hits[:, 0].mean()
-                if contender.family in ("published", "LOPQ")
-                else recall(vectors, truth, dial(1, effort)(queries))
-            )
-            rows.append([effort, [alone, *(hits[:, :r].any(axis=1).mean() for r in (10, 100))]])
+            scores = [hits[:, :r].any(axis=1).mean() for r in (1, 10, 100)]
+            if contender.family in ("Vedute", "FLANN"):  # these look harder when asked for more
+                scores[0] = recall(vectors, truth, dial(1, effort)(queries))
+            rows.append([effort, scores])
         record.write_text(json.dumps(rows))
     return [
         Row(contender.name, contender.family, effort, scores, one_a_call(dial(1, effort), queries))

@@ -40,6 +40,15 @@ def test_exact_search_survives_cancellation(recall):
     assert recall(BagOfIndexes.build(vectors[:550]).search(vectors[550:]), vectors[550:], vectors[:550]) == 1
 
 
+@both
+def test_near_copies_keep_their_order_by_cosine(limit):
+    angles = np.array([3e-4, 1e-4, 4e-4, 2e-4])
+    index = BagOfIndexes.build(np.column_stack([np.cos(1 + angles), np.sin(1 + angles)]), "cosine", exact_up_to=limit)
+    distances, ids = index.search([np.cos(1), np.sin(1)])
+    assert ids.tolist() == [[1, 3, 0, 2]]
+    assert distances[0] == pytest.approx(np.sort(angles) ** 2 / 2, rel=0.01)
+
+
 def test_recall_rises_with_effort_to_one(sift, recall):
     index = BagOfIndexes.build(sift[:9500], exact_up_to=1)
     low, usual, full = (recall(index.search(sift[9500:], 10, e), sift[9500:], sift[:9500]) for e in (1e-9, 1, np.inf))

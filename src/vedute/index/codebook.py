@@ -10,7 +10,7 @@ from vedute.index.layout import COARSE, FINE, LANES, raw, whole
 from vedute.index.vectors import squares
 from vedute.index.votes import levels
 
-KEPT_VARIANCE = 0.85
+KEPT_VARIANCE = 0.8
 FEWEST_DIMENSIONS = 128  # one cache line of codes: fewer would save little
 WIDEST_PROJECTED = 1024  # beyond this, projecting a query costs more than it saves
 STEP = 0.335  # between 16 even levels, in standard deviations: the least squared error for a Gaussian (Max, 1960)

@@ -4,6 +4,7 @@ import numpy as np
 
 from vedute.index.simd import (
     LANES,
+    LEAD,
     below,
     first,
     inner,
@@ -20,11 +21,11 @@ from vedute.index.simd import (
 )
 from vedute.index.votes import vote_fine
 
-TILE = 4  # queries that share each line of codes once it is in a register
+TILE = 8  # queries that share each line of codes once it is in a register
 
 
 @inner
-def sixteen(data: np.ndarray, size: int, at: int) -> object:
+def _sixteen(data: np.ndarray, size: int, at: int) -> object:
     """The values at byte `at` of raw `data`, whose items of 1, 2 or 4 bytes are uint8, float16 or float32."""
     if size == 1:
         return load_bytes(data, at)
@@ -32,11 +33,14 @@ def sixteen(data: np.ndarray, size: int, at: int) -> object:
 
 
 @inner
-def last_few(data: np.ndarray, size: int, at: int, count: int, spare: np.ndarray) -> object:
-    """As `sixteen`, for the `count` values that end a row, and zeros: reading past them could leave the array."""
-    for byte in range(count * size):
-        spare[byte] = data[at + byte]
-    return first(sixteen(spare, size, 0), count, 0.0)
+def stored(data: np.ndarray, size: int, width: int, row: int, at: int, spare: np.ndarray) -> object:
+    """Sixteen values of a row from `at` on, with zeros past its end: to read there could leave the array."""
+    start = (row * width + at) * size
+    if at + LANES <= width:
+        return _sixteen(data, size, start)
+    for byte in range((width - at) * size):
+        spare[byte] = data[start + byte]
+    return first(_sixteen(spare, size, 0), width - at, 0.0)
 
 
 @inner
@@ -44,8 +48,7 @@ def widen(data: np.ndarray, size: int, width: int, row: int, cosine: bool, out: 
     """Put a row of raw `data` in `out` as float32, padded with zeros to whole lanes, and of unit length for cosine."""
     square = splat(0.0)
     for at in range(0, width, LANES):
-        byte = (row * width + at) * size
-        some = sixteen(data, size, byte) if at + LANES <= width else last_few(data, size, byte, width - at, spare)
+        some = stored(data, size, width, row, at, spare)
         store(out, at, some)
         square = square + some * some
     if cosine and total(square) > 0:
@@ -88,15 +91,16 @@ def vote_for_cells(centres: np.ndarray, asked: np.ndarray, word: int, count: int
     steps, words, gap = (centres.shape[1] - 2) // 2, centres.shape[1] * LANES, out.shape[1]
     size = 2 * steps + 2
     if count == TILE:
-        tile = (word, word + size, word + 2 * size, word + 3 * size)
+        half = (word, word + size, word + 2 * size, word + 3 * size)
+        tile = (*half, word + 4 * size, word + 5 * size, word + 6 * size, word + 7 * size)
         for block in range(len(centres)):
             vote_fine(centres, block * words, 0, steps, asked, tile, out, block * LANES, gap)
         return
     for query in range(count):
+        alone = (word + query * size,)
         for block in range(len(centres)):
-            vote_fine(
-                centres, block * words, 0, steps, asked, (word + query * size,), out, query * gap + block * LANES, 0
-            )
+            ahead = min(block * words + LEAD // 8, (len(centres) - 1) * words)
+            vote_fine(centres, block * words, ahead, steps, asked, alone, out, query * gap + block * LANES, 0)
 
 
 @kernel

@@ -137,7 +137,7 @@ class Divided:
         anchor, reach, spare = self.needs.tolist()
         anchor *= effort * max(1.0, k / USUAL_K) ** 0.4 * len(self.ids) / len(self)
         anchor = min(max(anchor, k * len(self.sizes) / len(self)), len(self.sizes))
-        keep = k + round(min(spare * effort**0.6 * spare_factor(k), len(self) - k))
+        keep = k + round(min(spare * effort * spare_factor(k), len(self) - k))
         # The reach makes up for the rounding of the anchor, so that recall rises smoothly with effort.
         whole_anchor = math.ceil(anchor)
         return Budget(whole_anchor, reach * (anchor / whole_anchor) ** 0.5, self.most(whole_anchor, k), keep)

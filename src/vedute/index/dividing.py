@@ -10,7 +10,9 @@ from vedute.index.divided import Divided
 from vedute.index.simd import LANES
 from vedute.index.vectors import chunks, squares
 
-UNSEEN = 1.0
+# The share of a vector's squared length outside the projection that counts against it. Near neighbours agree
+# there in part, so all of it would be too much.
+UNSEEN = 0.3
 
 
 def divide(metric: str, vectors: np.ndarray, ids: np.ndarray) -> Divided:

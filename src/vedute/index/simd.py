@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from vedute.index.layout import LANES
 
+LEAD = 8192  # bytes to fetch ahead of their use: with fewer in flight, memory waits on latency
 I8, I16, I32, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.FloatType()
 INTS, FLOATS = ir.VectorType(I32, LANES), ir.VectorType(F32, LANES)
 

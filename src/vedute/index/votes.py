@@ -101,13 +101,15 @@ def vote_on(bits: int) -> Any:
 
         queries, dot = cgutils.unpack_tuple(builder, tile), DOTS[builder.target]
         stride = LANES if bits == COARSE else 2 * LANES
+        fetching = len(queries) < 8  # a full tile of centres is slow enough for the hardware to keep ahead
         # vpdpbusd takes four cycles, and two can start in each: a small tile needs two sums a query to keep up.
         chains = 2 if builder.target == "avx512" and len(queries) < 8 else 1
         sums = [[cgutils.alloca_once_value(builder, INTS(None)) for _ in range(chains)] for _ in queries]
         with cgutils.for_range(builder, steps) as loop:
             line = read(builder, blocks, plus(start, loop.index, stride), INTS)
+            for more in range(0, stride, LANES) if fetching else ():
+                fetch(builder, blocks, plus(ahead, loop.index, stride, more))
             if bits == COARSE:
-                fetch(builder, blocks, plus(ahead, loop.index, stride))
                 codes = [builder.and_(part, INTS(0x0F0F0F0F)) for part in (line, builder.lshr(line, INTS(4)))]
             else:
                 codes = [line, read(builder, blocks, plus(start, loop.index, stride, LANES), INTS)]
@@ -116,7 +118,7 @@ def vote_on(bits: int) -> Any:
                 for chain, slot in enumerate(slots):
                     builder.store(dot(builder, builder.load(slot), pairs[chain::chains], bits), slot)
         scale, bias = (read(builder, blocks, plus(start, steps, stride, more), FLOATS) for more in (0, LANES))
-        for more in (0, LANES) if bits == COARSE else ():
+        for more in (0, LANES) if fetching else ():
             fetch(builder, blocks, plus(ahead, steps, stride, more))
         for number, (query, slots) in enumerate(zip(queries, sums, strict=True)):
             product = builder.load(slots[0]) if chains == 1 else builder.add(*map(builder.load, slots))
