@@ -1,6 +1,7 @@
 """HTML pages that are one file and need no network."""
 
 import base64
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,14 @@ def picture_uri(picture: bytes) -> str:
     return f"data:{PICTURE_MIME};base64,{base64.b64encode(picture).decode()}"
 
 
-def write_page(template: Path, page: Path, **context: Any) -> None:
-    """Fill a Jinja template, escaping all text, and replace `page` with it. It may include the files beside it."""
+def render_page(template: Path, **context: Any) -> Iterator[str]:
+    """Fill a Jinja template, piece by piece, escaping all text. It may include the files beside it."""
     loader = FileSystemLoader(template.parent)
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return environment.get_template(template.name).generate(context)
+
+
+def write_page(template: Path, page: Path, **context: Any) -> None:
     with replacing(page) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        file.writelines(environment.get_template(template.name).generate(context))
+        file.writelines(render_page(template, **context))

@@ -1,7 +1,9 @@
 """CSV files: read as people and spreadsheets save them, and written so that a spreadsheet runs nothing."""
 
 import csv
+import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +17,8 @@ SEPARATORS = ",;\t|"
 TITLE_LINES = 30  # at most, above the header
 LONGEST_CELL = 1 << 20  # characters: Google Landmarks lists up to 10,000 photos in one
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+_UNIT = re.compile(r"[(\[]?(?:|-|°[NE]?|deg(?:rees)?)[)\]]?")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # as `ls` and `grep` write it
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -41,13 +45,18 @@ class Row:
         return int(match[1])
 
     def file(self, column: str) -> Path:
-        """A path, relative to the table, and perhaps typed on Windows."""
-        path = self.path.parent / self.required(column)
-        return path if "\\" not in str(path) or path.exists() else Path(str(path).replace("\\", "/"))
+        """A path, relative to the table. It may have been typed on Windows, or the file named on a Mac."""
+        folder, text = self.path.parent, self.required(column)
+        if text.isascii() and "\\" not in text:
+            return folder / text
+        slashed = text.replace("\\", "/")
+        spellings = (text, slashed, unicodedata.normalize("NFD", slashed), unicodedata.normalize("NFC", slashed))
+        return next(filter(os.path.lexists, (folder / spelling for spelling in spellings)), folder / slashed)
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     """The rows under the first line that names all `required` columns, in any letter case and order."""
+    line = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             title_lines, separator, header = _header(path, file, required)
@@ -55,19 +64,19 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             if twice := [column for column in wanted if header.count(column) > 1]:
                 raise UsageError(f"{path}: two columns are named '{twice[0]}'")
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+            line = title_lines + 1
             for raw in reader:
-                cells = [_unescaped(cell.strip()) for cell in raw]
-                if not any(cells) or _names(cells) == header:
+                line, cells = title_lines + 1 + reader.line_num, [_cleaned(cell) for cell in raw]
+                row = Row(path, line, {c: v for c, v in zip(header, cells, strict=False) if v and c in wanted})
+                if _names(cells) == header or _is_trimming(row, cells, required, is_first=reader.line_num == 1):
                     continue
-                pairs = zip(header, cells, strict=False)
-                row = Row(path, title_lines + 1 + reader.line_num, {c: v for c, v in pairs if v and c in wanted})
                 if any(cells[len(header) :]):
                     raise row.error(f"more cells than columns: put quotes around text that holds '{separator}'")
                 yield row
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
     except csv.Error as error:
-        raise UsageError(f"{path} is not a well-formed CSV file ({error}): check its quotes") from None
+        raise UsageError(f"{path}, line {line + 1}: not well-formed CSV ({error}): check its quotes") from None
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
 
@@ -94,7 +103,17 @@ def _names(cells: list[str]) -> list[str]:
     return [cell.strip().casefold() for cell in cells]
 
 
-def _unescaped(cell: str) -> str:
+def _is_trimming(row: Row, cells: list[str], required: Sequence[str], is_first: bool) -> bool:
+    """Whether a row is no data: empty, units under the header, a total, or the end of a Markdown fence."""
+    if row.cells and all(column in row.cells for column in required) and cells[0] != "```":
+        return False
+    first = next(filter(None, cells), "").casefold().rstrip(":")
+    is_units = is_first and all(_UNIT.fullmatch(cell) for cell in cells)
+    return is_units or first in ("", "```", "total", "totals", "grand total")
+
+
+def _cleaned(cell: str) -> str:
+    cell = (_COLOUR.sub("", cell) if "\x1b" in cell else cell).strip()
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

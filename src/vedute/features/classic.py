@@ -36,7 +36,7 @@ TRAITS = {
     "bow": Traits(8000, 1_000_000, HISTOGRAM),
     "bop": Traits(PHRASE_WORDS, phrases.MOST_WORDS, HISTOGRAM),
     "bow+bop": Traits(8000, 1_000_000, HISTOGRAM),
-    "vlad": Traits(128, vlad.MOST_WORDS, np.dtype(np.float16), upright=True),
+    "vlad": Traits(64, vlad.MOST_WORDS, np.dtype(np.float16), upright=True),
     "asmk": Traits(16_384, 1_000_000, SIGNATURES, upright=True),
 }
 

@@ -12,6 +12,7 @@ from vedute.tables import Row
 LONGEST_NAME = 200  # characters
 LABEL_COLUMNS = ("city", "country", "lat", "lon", "latitude", "longitude", "lng")
 _UNKNOWN = {"N/A", "#N/A", "NA", "NaN", "nan", "n/a", "NULL", "null", "None", "-", "–", "—", "?"}
+_ACCOUNTANTS_MINUS = re.compile(r"^(?:\(([\d.]+)\)|([\d.]+)-)$")
 _DEGREES = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:E[+-]?\d+)?)\s*°?\s*([NSEW]?)")
 
 
@@ -39,7 +40,7 @@ class Label:
         if not self.name:
             raise UsageError("a landmark needs a name")
         if (self.lat is None) != (self.lon is None):
-            raise UsageError("give both lat and lon, or neither")
+            raise UsageError(f"{'lat' if self.lat is None else 'lon'} has no value: give both lat and lon, or neither")
         if self.position and not (abs(self.position[0]) <= 90 and abs(self.position[1]) <= 180):
             raise UsageError(f"lat {self.lat}, lon {self.lon} is no position: lat is within ±90, lon within ±180")
         # Programs write 0, 0 for "unknown". SQLite would keep NumPy's floats as bytes.
@@ -93,7 +94,8 @@ def row_label(row: Row) -> Label:
 def _degrees(row: Row, text: str | None, hemispheres: str) -> float | None:
     if text is None:
         return None
-    match = _DEGREES.fullmatch(text.upper().replace(",", ".").replace("−", "-"))
+    plain = unicodedata.normalize("NFKC", text).upper().replace(",", ".").replace("−", "-")
+    match = _DEGREES.fullmatch(_ACCOUNTANTS_MINUS.sub(r"-\1\2", plain))
     if not match or match[2] not in hemispheres:
         raise row.error(f"'{text[:40]}' is no coordinate: write decimal degrees, such as -33.8568")
     return math.copysign(float(match[1]), -1) if match[2] in ("S", "W") else float(match[1])

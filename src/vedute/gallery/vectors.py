@@ -62,11 +62,17 @@ def photos_by_landmark(gallery: Gallery) -> dict[str, list[int]]:
     return {slug: [photo for _, photo in group] for slug, group in groupby(rows, itemgetter(0))}
 
 
-def vectors_of(gallery: Gallery, photos: Sequence[int]) -> list[np.ndarray]:
+def stored_vectors(gallery: Gallery, photos: Sequence[int]) -> list[np.ndarray]:
     """Raises LookupError if one of the photos has been removed."""
     stored = [vector for photo in photos if (vector := gallery.store.vector(photo)) is not None]
     if len(stored) < len(photos):
         raise LookupError(photos)
     if isinstance(gallery.method, ClassicMethod):
         return gallery.method.decode(stored)
-    return list(neural.whitening().apply(neural.raw_vectors(stored)))
+    return [np.frombuffer(vector, np.float16) for vector in stored]
+
+
+def vectors_of(gallery: Gallery, photos: Sequence[int]) -> list[np.ndarray]:
+    """The stored vectors in the form that is searched."""
+    stored = stored_vectors(gallery, photos)
+    return stored if isinstance(gallery.method, ClassicMethod) else list(neural.whitening().apply(np.array(stored)))

@@ -6,7 +6,7 @@ from vedute.models.graph import CONTRIB, Affine, Block, Graph, quantise_rows
 from vedute.models.hub import Tensors
 
 # DINOv2's value vectors in this block match better between photos than its output tokens do.
-DINO_VALUE_BLOCK = 10
+DINO_VALUE_BLOCK = 11
 
 
 def siglip_vision(tensors: Tensors, example: np.ndarray, int8: bool) -> bytes:

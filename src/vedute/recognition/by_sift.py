@@ -1,5 +1,6 @@
 """Matches a photo with a gallery of SIFT features: search, verify the nearest references, and weigh the evidence."""
 
+import threading
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from vedute.features.classic import features_of
 from vedute.features.keypoints import Keypoints
 from vedute.features.sift import SIDE
 from vedute.gallery import Gallery, Reference
-from vedute.gallery.classic import ClassicMethod
+from vedute.gallery.classic import ClassicMethod, Learned
 from vedute.recognition.by_classifier import GalleryClassifier, Neighbours, descending, neighbours
 from vedute.recognition.look import Look
 from vedute.recognition.matchers import Question
@@ -24,10 +25,19 @@ WEIGHTS = np.array([-7.0, 5.0, 1.0, 0.5, -3.5])
 
 
 @dataclass(frozen=True)
+class SiftQuery:
+    """A described photo, and what is known so far of how references fit it, by their ids."""
+
+    vector: np.ndarray
+    keypoints: Keypoints
+    verified: dict[int, tuple[Keypoints, Verification]]
+
+
+@dataclass(frozen=True)
 class Check:
     reference: Reference
-    keypoints: Keypoints
     similarity: float
+    keypoints: Keypoints
     verification: Verification
 
     @property
@@ -77,38 +87,50 @@ class SiftMatcher:
         assert isinstance(gallery.method, ClassicMethod)
         self._gallery, self._method = gallery, gallery.method
         self._classifier = None if classifier is None else GalleryClassifier(gallery, classifier)
+        self._recent = threading.local()
 
     def guesses(self, look: Look, question: Question) -> list[Guess]:
-        features = features_of(self._method.name, look.image)
-        query = Keypoints.of(features)
         while True:
             learned = self._method.learned()
-            vector = learned.describer.vector(features, query=True)
-            near = neighbours(self._gallery, learned.index, vector, question)
-            by_id = {found.landmark.id: _guess(query, found) for found in self.findings(query, near)}
+            query = self.query(look, learned)
+            near = neighbours(self._gallery, learned.index, query.vector, question)
+            by_id = {found.landmark.id: _guess(query.keypoints, found) for found in self.findings(query, near)}
             for _, known in near:
                 by_id.setdefault(known.landmark.id, Guess(known.landmark, 0.0, "gallery", references=(known,)))
             guesses = list(by_id.values())
             if self._classifier:
-                guesses = self._classifier.reorder(guesses, vector, near, question)
+                guesses = self._classifier.reorder(guesses, query.vector, near, question)
             if self._method.learned() is learned:
                 return descending(guesses)[: question.top]
 
-    def findings(self, query: Keypoints, near: Neighbours) -> list[Finding]:
+    def query(self, look: Look, learned: Learned) -> SiftQuery:
+        """Each thread keeps its last, since evaluation asks about every photo twice."""
+        recent = self._recent
+        if getattr(recent, "look", None) is not look or recent.learned is not learned:
+            features = features_of(self._method.name, look.image)
+            recent.query = SiftQuery(learned.describer.vector(features, query=True), Keypoints.of(features), {})
+            recent.look, recent.learned = look, learned
+        return recent.query
+
+    def findings(self, query: SiftQuery, near: Neighbours) -> list[Finding]:
         """Verify the nearest references. One finding for each of their landmarks, the best first."""
-        checks, taken = [], Counter[str]()
+        checks: list[Check] = []
+        taken = Counter[str]()
         for similarity, reference in near:
             taken[reference.landmark.id] += 1
-            wanted = len(checks) < VERIFIED and taken[reference.landmark.id] <= VERIFIED_A_LANDMARK
-            if wanted and (stored := self._gallery.store.local(reference.id)):
+            if len(checks) == VERIFIED or taken[reference.landmark.id] > VERIFIED_A_LANDMARK:
+                continue
+            if reference.id not in query.verified and (stored := self._gallery.store.local(reference.id)):
                 keypoints = Keypoints.decode(stored)
-                checks.append(Check(reference, keypoints, similarity, verify(query, keypoints)))
+                query.verified[reference.id] = keypoints, verify(query.keypoints, keypoints)
+            if reference.id in query.verified:
+                checks.append(Check(reference, similarity, *query.verified[reference.id]))
         by_landmark: dict[str, list[Check]] = {}
         for check in sorted(checks, key=lambda check: -len(check.inliers)):
             by_landmark.setdefault(check.reference.landmark.id, []).append(check)
         findings = []
         for own in by_landmark.values():
-            inside = _within(query.places, _bounds(query, own[0]))
+            inside = _within(query.keypoints.places, _bounds(query.keypoints, own[0]))
             rivals = (
                 np.count_nonzero(inside[other[0].inliers[:, 0]]) for other in by_landmark.values() if other is not own
             )

@@ -10,6 +10,7 @@ from vedute.errors import PhotoError, UsageError
 from vedute.gallery import Gallery
 from vedute.parallel import ordered_map
 from vedute.photos import Source, read_photo
+from vedute.recognition import remote
 from vedute.recognition.by_name import NameMatcher
 from vedute.recognition.look import Look
 from vedute.recognition.matchers import Matcher, Question, gallery_matcher
@@ -42,15 +43,27 @@ class Recognizer:
         self.gallery, self.top, self.min_confidence = gallery, top, min_confidence
         self._matchers: list[Matcher] = [gallery_matcher(gallery, classifier)] if gallery else []
         self._matchers += [NameMatcher(load_atlas())] if atlas else []
+        self._uses_atlas = atlas
         self.side = max(matcher.side for matcher in self._matchers)
 
     def recognize(self, photo: Source) -> Result:
         """Raises PhotoError if the photo cannot be read."""
         return self.judge(Look.at(read_photo(photo, self.side)), _name(photo))
 
-    def recognize_many(self, photos: Iterable[Source]) -> Iterator[Result]:
-        """Results in input order, as they are ready. An unreadable photo gives a result with an `error`."""
-        return ordered_map(self._recognize_or_report, photos)
+    def recognize_many(self, photos: Iterable[Source], scheduler: str | None = None) -> Iterator[Result]:
+        """Results in input order, as they are ready. An unreadable photo gives a result with an `error`.
+
+        With the address of a Dask `scheduler`, its workers read and describe the photos.
+        """
+        if scheduler is None:
+            return ordered_map(self._recognize_or_report, photos)
+        neural = self.gallery is not None and self.gallery.store.get("method") == "neural"
+        looker = remote.Looker(semantic=neural or self._uses_atlas, visual=neural)
+        return ordered_map(self._judge_or_report, remote.looks(photos, self.side, looker, scheduler))
+
+    def _judge_or_report(self, described: tuple[Source, Look | PhotoError]) -> Result:
+        photo, look = described
+        return self.judge(look, _name(photo)) if isinstance(look, Look) else Result(_name(photo), str(look))
 
     def judge(self, look: Look, name: str | None = None, without: str | None = None) -> Result:
         guesses = [guess for matcher in self._matchers for guess in matcher.guesses(look, Question(self.top, without))]

@@ -1,0 +1,10 @@
+"""Where a collection's photos were taken: a page to share, GeoJSON and CSV.
+
+No photo's own position or path leaves `grouping`'s result for any of them: a place lies where its landmark or town does.
+"""
+
+from vedute.collection.places.grouping import City, Place, group_photos
+from vedute.collection.places.page import write_map
+from vedute.collection.places.records import write_csv, write_geojson
+
+__all__ = ["City", "Place", "group_photos", "write_csv", "write_geojson", "write_map"]
