@@ -164,6 +164,12 @@ class Gallery:
         """In the order in which they were added."""
         return self._select("slug = ? ORDER BY p.id LIMIT ? OFFSET ?", printable(landmark_id), limit, offset)
 
+    def photo_counts(self, landmark_ids: Iterable[str]) -> dict[str, int]:
+        """How many references each of these landmarks has. One that the gallery lacks is left out."""
+        sql = """SELECT slug, sum((SELECT count(*) FROM photos WHERE landmark = l.id)) FROM landmarks l
+            WHERE slug IN (SELECT value FROM json_each(?)) GROUP BY slug"""
+        return dict(self.store.query(sql, [json.dumps(list(landmark_ids))]))
+
     def picture(self, id: int) -> bytes | None:
         """A reference's stored picture, as WebP."""
         return self.store.picture(int(id)) if 0 < id < 2**63 else None
