@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vedute.cli import compact, evaluating, galleries, recognizing, searching, serving, tagging
+from vedute.cli import compact, evaluating, galleries, mapping, recognizing, searching, serving, tagging
 from vedute.cli.output import say
 from vedute.errors import PhotoError, VeduteError
 
@@ -24,6 +24,7 @@ for command in (
     searching.search,
     tagging.tag,
     tagging.untag,
+    mapping.places,
     serving.serve,
 ):
     app.command()(command)
