@@ -134,9 +134,7 @@ def latency(bench: Bench) -> None:
             ]
             direct, served = np.median([[milliseconds(task) for task in pair] for pair in tasks], axis=0)
             size = statistics.mean(map(len, photos)) / 1e6
-            print(
-                f"median ms, {size:.2f} MB: library {direct:.1f}, one client {served:.1f} ({served - direct:+.1f})"
-            )
+            print(f"median ms, {size:.2f} MB: library {direct:.1f}, one client {served:.1f} ({served - direct:+.1f})")
 
 
 def crowd(bench: Bench) -> Counter[int | str]:

@@ -15,7 +15,7 @@ from vedute.errors import import_extra
 if TYPE_CHECKING:
     from vedute.server import Listener
 
-EXTRA = ("fastapi", "fastapi_swagger", "ifaddr", "prometheus_client", "python_multipart", "segno", "uvicorn")
+EXTRA = ("fastapi", "fastapi_offline", "prometheus_client", "psutil", "python_multipart", "segno", "uvicorn")
 
 
 def serve(

@@ -38,7 +38,9 @@ def check_access(request: Request, token: str | None) -> None:
     if token is not None and not PUBLIC.fullmatch(request.scope["path"]) and not _has_token(request, token):
         message = "this server needs its token, as 'Authorization: Bearer TOKEN', 'x-goog-api-key: TOKEN' or ?key=TOKEN"
         # At a 401, Google's clients try to refresh their credentials, and report that failure in place of this message.
-        raise HTTPException(403 if "x-goog-api-client" in request.headers else 401, message, {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(
+            403 if "x-goog-api-client" in request.headers else 401, message, {"WWW-Authenticate": "Bearer"}
+        )
 
 
 def _names_this_machine(host: str) -> bool:

@@ -79,7 +79,7 @@ def create_app(service: Service, token: str | None = None) -> FastAPI:
     for routes in (asking.router, keeping.router, vision.router, router):
         app.include_router(routes)
     app.mount("/page", StaticFiles(directory=PAGE))
-    app.mount("/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.add_middleware(Gate, service=service, token=token)
     explain_failures(app)
     document = app.openapi()  # FastAPI keeps it, and serves it with these additions.

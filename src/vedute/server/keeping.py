@@ -69,7 +69,9 @@ async def add_landmark(
 def show_landmark(service: Served, id: str, offset: Offset = 0, limit: Limit = 100) -> References:
     """A landmark and its references, oldest first."""
     gallery = service.readable()
-    landmark, found = _landmark(gallery, id), gallery.references_of(id, offset, limit + 1)
+    found = gallery.references_of(id, offset, limit + 1)
+    # From the same reading as the references, or a landmark that is being removed might show with none.
+    landmark = Landmark.model_validate(found[0].landmark) if found else _landmark(gallery, id)
     references = [Reference.of(reference) for reference in found[:limit]]
     return References(landmark=landmark, references=references, next=offset + limit if found[limit:] else None)
 

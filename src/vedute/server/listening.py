@@ -9,11 +9,11 @@ import socket
 import threading
 from collections.abc import Callable
 
-import ifaddr
+import psutil
 import uvicorn
-from threadpoolctl import threadpool_limits
 
 from vedute.errors import UsageError
+from vedute.parallel import one_blas_thread
 from vedute.server.access import is_loopback
 from vedute.server.app import create_app
 from vedute.server.service import Service
@@ -39,7 +39,7 @@ class Listener:
         """Where the server can be reached, the likeliest for another device first."""
         hosts = [self.host]
         if ipaddress.ip_address(self.host).is_unspecified:
-            own = [ip.ip for adapter in ifaddr.get_adapters() for ip in adapter.ips if isinstance(ip.ip, str)]
+            own = [a.address for each in psutil.net_if_addrs().values() for a in each if a.family == socket.AF_INET]
             usable = [host for host in own if not ipaddress.ip_address(host).is_link_local]
             # Home networks are mostly 192.168.x.x, and containers' bridges 172.x.x.x.
             hosts = sorted(usable, key=lambda host: (is_loopback(host), host[:4] == "172.", host[:8] != "192.168."))
@@ -65,7 +65,7 @@ class Listener:
         self._socket.listen(config.backlog)
         ready()
         try:
-            with threadpool_limits(1, user_api="blas"):  # The workers have a core each.
+            with one_blas_thread:
                 server.run([self._socket])
         finally:
             service.close()
@@ -86,6 +86,8 @@ def _bound(host: str, port: int) -> socket.socket:
         try:
             # On Windows this option would let two servers share a port.
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+            if family == socket.AF_INET6:  # So that :: takes IPv4 too, on every system.
+                bound.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
             bound.bind(address)
         except OSError:
             bound.close()
