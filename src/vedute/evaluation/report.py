@@ -47,9 +47,9 @@ def write_report(
         in_gallery=sum(outcome.in_gallery for outcome in read),
         curve=precision_recall([outcome.asked for outcome in read if outcome.truth], threshold),
         accepted={
-            "answered right": _named([o.asked for o in read if o.truth], rightly=True),
-            "false on strangers": _named([o.stranger for o in read if o.stranger]),
-            "false on none": _named([o.asked for o in read if not o.query.labels]),
+            "answered right": shares_named([o.asked for o in read if o.truth], rightly=True),
+            "false on strangers": shares_named([o.stranger for o in read if o.stranger]),
+            "false on none": shares_named([o.asked for o in read if not o.query.labels]),
         },
         bins=reliability(outcome.asked for outcome in read),
         bin_width=1 / BINS,
@@ -71,10 +71,10 @@ def precision_recall(known: Sequence[Prediction], threshold: float) -> Curve:
     return Curve(_thinned(points), reached[-1] if len(reached) else None)
 
 
-def _named(predictions: Sequence[Prediction], rightly: bool = False) -> np.ndarray:
+def shares_named(predictions: Sequence[Prediction], rightly: bool = False) -> np.ndarray:
     """Thresholds from 0 to 1, each with the share of these photos that it would name: (101, 2), or (0, 2) of none."""
     confidences, accepted, right = sweep(predictions)
-    thresholds = np.linspace(0, 1, 101 if predictions else 0)
+    thresholds = np.arange(101 if predictions else 0) / 100
     counts = np.append(0, right if rightly else accepted)[np.searchsorted(-confidences, -thresholds, "right")]
     return np.column_stack([thresholds, counts / max(len(predictions), 1)])
 

@@ -46,9 +46,10 @@ MEASURES = {
     "coverage": ("Coverage", "Of the photos of a landmark, those whose landmark is known at all."),
     "top1": ("Top-1", "Of the photos of a known landmark, those whose first candidate is right."),
     "map": ("MAP", "The mean of 1 / the rank of the right landmark."),
-    "gap": ("GAP", "Average precision of the first candidates of all photos, in order of confidence."),
+    "gap": ("GAP", "The precision so far at each right first candidate, by confidence, over all photos of a landmark."),
     "answered_right": ("Answered right", "Of the photos of a known landmark, those sighted under the right name."),
     "precision": ("Precision", "Of the photos of a known landmark that got a name, those that got the right one."),
+    "precision_overall": ("Precision, all photos", "Of all photos that got a name, those that got the right one."),
     "second_wrong": ("Second wrong name", "Of the photos of a known landmark, those with several names, one wrong."),
     "false_none": ("False on none", "Of the photos of no landmark, those that got a name."),
     "false_strangers": ("False on strangers", "Of the photos whose landmark is unknown or left out, those named."),
@@ -90,7 +91,7 @@ def score(outcomes: Iterable[Outcome]) -> Scores:
         coverage=_mean([bool(outcome.truth) for outcome in read if outcome.query.labels]),
         top1=_mean([p.rank == 1 for p in known]),
         map=_mean([1 / p.rank if p.rank else 0 for p in known]),
-        gap=global_average_precision(asked, len(known)),
+        gap=global_average_precision(read),
         answered_right=_mean([p.right > 0 for p in known]),
         precision=_mean([p.right > 0 for p in known if p.sighted]),
         precision_overall=_mean([p.right > 0 for p in asked if p.sighted]),
@@ -118,10 +119,12 @@ def sweep(predictions: Iterable[Prediction]) -> tuple[np.ndarray, np.ndarray, np
     return -thresholds, np.cumsum(sizes), np.cumsum(np.bincount(groups, right, len(sizes)))
 
 
-def global_average_precision(predictions: Iterable[Prediction], known: int) -> float | None:
-    """Google Landmarks' GAP. Equal confidences are accepted together, so the order of the queries does not matter."""
-    _, accepted, right = sweep(predictions)
-    return float(np.diff(right, prepend=0) @ (right / accepted) / known) if known else None
+def global_average_precision(outcomes: Sequence[Outcome]) -> float | None:
+    """Google Landmarks' GAP: over all photos of a landmark, known or not, and with ties in order of name."""
+    confidences, right = _first_candidates(o.asked for o in sorted(outcomes, key=lambda o: o.query.photo.name))
+    right = right[np.argsort(-confidences, kind="stable")]
+    landmarks = sum(bool(outcome.query.labels) for outcome in outcomes)
+    return float(right @ (right.cumsum() / np.arange(1, len(right) + 1)) / landmarks) if landmarks else None
 
 
 def reliability(predictions: Iterable[Prediction]) -> list[Bin]:
