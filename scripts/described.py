@@ -7,11 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from rich.progress import track
 
+from vedute.features.neural import whitening
 from vedute.models import embed_image, run_dino, unit
 from vedute.parallel import ordered_map
 from vedute.photos import read_photo
+from vedute.recognition import Look
 
 SHAPES = {"semantic": (768,), "visual": (384,), "values": (256, 384)}
 
@@ -61,6 +64,21 @@ class Described:
     @cached_property
     def values(self) -> np.ndarray:
         return self._array("values")
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """The global vectors as a gallery stores them."""
+        return np.hstack([self.semantic, self.visual])
+
+    def codes(self, row: int) -> np.ndarray:
+        """A photo's patch codes as a gallery stores them."""
+        return whitening().encode(self.values[row])
+
+    def look(self, photo: Path) -> Look:
+        """A photo ready to be judged, without its GPS."""
+        row, known = self.row(photo), lambda: read_photo(photo).image
+        with Image.open(photo) as image:
+            return Look(known, image.size, None, self.semantic[row], self.visual[row], self.codes(row))
 
     @cached_property
     def _rows(self) -> dict[str, int]:

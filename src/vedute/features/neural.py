@@ -14,9 +14,15 @@ from vedute.models import embed_image, run_dino, unit
 PROJECTIONS = Path(__file__).with_name("projections.npz")
 # The stored vector, float16: SigLIP2's embedding, then DINOv2's class token, each of unit length.
 SEMANTIC, VISUAL = slice(0, 768), slice(768, 1152)
-WIDTH = 512
+# The searched vector has the same two parts, whitened. The first counts for this share of a similarity.
+SEMANTIC_WIDTH, WIDTH, SEMANTIC_SHARE = 320, 512, 0.6
 GRID = 16  # patches to a side
+PATCH_WIDTH = 128  # whitened dimensions of a patch, stored in two bits each
+# Raise this with any change to the patches' codes or their projection: galleries store them.
 LOCAL_VERSION = 1
+
+_SHIFTS = np.array([0, 2, 4, 6], np.uint8)
+_LEVELS = ((np.arange(256)[:, None] >> _SHIFTS & 3) - 1.5).astype(np.float32)  # the four values in each byte
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,23 @@ class Whitening:
     semantic: np.ndarray
     visual: np.ndarray
     patches: np.ndarray
-    version: str
+    version: str = ""
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Stored vectors (..., 1152) to the unit vectors (..., WIDTH) that are searched."""
-        halves = [project(raw[..., SEMANTIC], self.semantic), project(raw[..., VISUAL], self.visual)]
-        return unit(np.concatenate(halves, axis=-1))
+        semantic = project(raw[..., SEMANTIC], self.semantic) * SEMANTIC_SHARE**0.5
+        return np.concatenate([semantic, project(raw[..., VISUAL], self.visual) * (1 - SEMANTIC_SHARE) ** 0.5], -1)
+
+    def apply_semantic(self, embedding: np.ndarray) -> np.ndarray:
+        """A unit vector (WIDTH,) that searches by SigLIP2's embedding alone."""
+        return np.pad(project(embedding, self.semantic), (0, WIDTH - SEMANTIC_WIDTH))
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """DINOv2's value vectors (GRID², 384) as uint8 codes (GRID², PATCH_WIDTH / 4)."""
+        # Each dimension is then near a standard Gaussian, for which four levels are best one apart.
+        standard = project(unit(values.astype(np.float32)), self.patches) * PATCH_WIDTH**0.5
+        levels = np.clip(np.floor(standard) + 2, 0, 3).astype(np.uint8).reshape(len(values), -1, 4)
+        return (levels << _SHIFTS).sum(axis=-1, dtype=np.uint8)
 
 
 def project(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -57,14 +74,14 @@ def semantic_vector(image: Image.Image) -> np.ndarray:
 def visual_features(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
     """DINOv2's part of the stored vector, and the patches' codes."""
     output = run_dino(image)
-    return unit(output.vector).astype(np.float16), np.rint(project(output.values, whitening().patches) * 127).astype(
-        np.int8
-    )
+    return unit(output.vector).astype(np.float16), whitening().encode(output.values)
 
 
 def patch_vectors(codes: bytes | np.ndarray) -> np.ndarray:
-    """Stored codes as unit vectors (GRID², d), row by row."""
-    return unit(np.frombuffer(codes, np.int8).reshape(GRID**2, -1).astype(np.float32))
+    """Stored codes as unit vectors (GRID², PATCH_WIDTH), row by row."""
+    vectors = _LEVELS.take(np.frombuffer(codes, np.uint8), axis=0).reshape(GRID**2, PATCH_WIDTH)
+    vectors /= np.sqrt(np.einsum("pd,pd->p", vectors, vectors))[:, None]
+    return vectors
 
 
 class NeuralDescriber:
