@@ -140,15 +140,16 @@ def forked(work: Callable[[Tell], None], kill_after: float | None, most_bytes: i
         return code, (told + pipe.readall())[-1], time.perf_counter() - start
 
 
-def remember_descriptions() -> None:
-    describe, known = neural.NeuralDescriber.describe, {}
+def remembered(describe: Callable[..., Description]) -> Callable[..., Description]:
+    """A describer's method that runs the models once for each image."""
+    known = {}
 
-    def remembered(describer: neural.NeuralDescriber, image: Image.Image) -> Description:
+    def once(describer: neural.NeuralDescriber, image: Image.Image) -> Description:
         if (key := image.tobytes()) not in known:
             known[key] = describe(describer, image)
         return known[key]
 
-    neural.NeuralDescriber.describe = remembered
+    return once
 
 
 def trials(scene: Scene, kills: int, full_disks: int) -> Counter[str]:
@@ -187,7 +188,7 @@ def main() -> None:
     if not __debug__:
         sys.exit("The checks are assertions: run this without -O.")
     adding.BATCH = 4
-    remember_descriptions()
+    neural.NeuralDescriber.describe = remembered(neural.NeuralDescriber.describe)
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(*(Path(folder, name) for name in ("photos", "whole", "victim")))
         crops(scene.photos, PHOTOS, LANDMARKS)
