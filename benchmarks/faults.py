@@ -54,8 +54,9 @@ def content(gallery: Gallery) -> list[tuple[object, ...]]:
     assert gallery.store.query("PRAGMA integrity_check") == [("ok",)]
     assert not gallery.store.query("SELECT 1 FROM landmarks WHERE id NOT IN (SELECT landmark FROM photos)")
     return gallery.store.query(
-        """SELECT digest, origin, slug, name, vector, local, picture FROM photos p LEFT JOIN landmarks l ON l.id = landmark
-        LEFT JOIN vectors v ON v.photo = p.id LEFT JOIN details d ON d.photo = p.id ORDER BY origin"""
+        """SELECT digest, origin, slug, name, vector, local, picture FROM photos p
+        LEFT JOIN landmarks l ON l.id = landmark LEFT JOIN vectors v ON v.photo = p.id
+        LEFT JOIN details d ON d.photo = p.id ORDER BY origin"""
     )
 
 
@@ -131,7 +132,7 @@ def forked(work: Callable[[Tell], None], kill_after: float | None, most_bytes: i
             os._exit(1)
         os._exit(0)
     os.close(writing)
-    with open(reading, "rb", buffering=0) as pipe:
+    with os.fdopen(reading, "rb", buffering=0) as pipe:
         told, start = pipe.read(1), time.perf_counter()
         if kill_after is not None:
             time.sleep(kill_after)

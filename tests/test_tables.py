@@ -65,6 +65,11 @@ def test_only_a_table_has_columns(tmp_path):
     assert found == [True, False, False, False]
 
 
+def test_a_column_may_be_named_in_words(tmp_path):
+    (tmp_path / "train.csv").write_text("ID,Landmark ID\nabc,12.0\n")
+    assert [row.whole_number("landmark_id") for row in read_table(tmp_path / "train.csv", ["landmark_id"])] == [12]
+
+
 def test_formulas_are_written_as_text_and_numbers_as_numbers():
     TableWriter(file := io.StringIO(), ["=1+1", "@x", "-2", "Gate"]).write([-2.5, None, 0, "+"])
     assert file.getvalue().splitlines() == ["'=1+1,'@x,'-2,Gate", "-2.5,,0,'+"]

@@ -41,7 +41,7 @@ class Row:
     def whole_number(self, column: str) -> int:
         """Also as pandas writes it in a column with gaps: 12.0."""
         if not (match := re.fullmatch(r"([0-9]{1,18})(?:\.0+)?", text := self.required(column))):
-            raise self.error(f"'{text[:40]}' in column '{column}' is no whole number")
+            raise self.error(f"{text[:40]!r} in column '{column}' is no whole number")
         return int(match[1])
 
     def file(self, column: str) -> Path:
@@ -55,7 +55,7 @@ class Row:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows under the first line that names all `required` columns, in any letter case and order."""
+    """The rows under the first line that names all `required` columns, in any order, letter case and spacing."""
     line = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -68,7 +68,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             for raw in reader:
                 line, cells = title_lines + 1 + reader.line_num, [_cleaned(cell) for cell in raw]
                 row = Row(path, line, {c: v for c, v in zip(header, cells, strict=False) if v and c in wanted})
-                if _names(cells) == header or _is_trimming(row, cells, required, is_first=reader.line_num == 1):
+                if _is_header(cells, header) or _is_trimming(row, cells, required, is_first=reader.line_num == 1):
                     continue
                 if any(cells[len(header) :]):
                     raise row.error(f"more cells than columns: put quotes around text that holds '{separator}'")
@@ -100,7 +100,12 @@ def _header(path: Path, file: TextIO, required: Sequence[str]) -> tuple[int, str
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().casefold() for cell in cells]
+    return ["_".join(cell.casefold().split()) for cell in cells]
+
+
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    """Files that were joined end to end repeat it."""
+    return _names(cells[:1]) == header[:1] and _names(cells) == header
 
 
 def _is_trimming(row: Row, cells: list[str], required: Sequence[str], is_first: bool) -> bool:

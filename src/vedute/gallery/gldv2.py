@@ -53,7 +53,7 @@ def _listed(table: Path) -> Iterator[tuple[int, str]]:
         number = row.whole_number("landmark_id")
         for image_id in [row.required("id")] if columns == FULL else row.cells.get("images", "").split():
             if not _IMAGE_ID.fullmatch(image_id):
-                raise row.error(f"'{image_id[:40]}' is no photo's id, which is like 0123456789abcdef")
+                raise row.error(f"{image_id[:40]!r} is no photo's id, which is like 0123456789abcdef")
             yield number, image_id
 
 

@@ -97,5 +97,5 @@ def _degrees(row: Row, text: str | None, hemispheres: str) -> float | None:
     plain = unicodedata.normalize("NFKC", text).upper().replace(",", ".").replace("−", "-")
     match = _DEGREES.fullmatch(_ACCOUNTANTS_MINUS.sub(r"-\1\2", plain))
     if not match or match[2] not in hemispheres:
-        raise row.error(f"'{text[:40]}' is no coordinate: write decimal degrees, such as -33.8568")
+        raise row.error(f"{text[:40]!r} is no coordinate: write decimal degrees, such as -33.8568")
     return math.copysign(float(match[1]), -1) if match[2] in ("S", "W") else float(match[1])
