@@ -172,11 +172,15 @@ def test_missing_heic_extra_gives_the_install_command(data, monkeypatch):
 
 
 def test_200_megapixel_jpeg_is_read_and_larger_files_are_refused_from_the_header():
-    content = encoded(Image.new("L", (16320, 12240), 99))
+    content, limit = encoded(Image.new("L", (16320, 12240), 99)), Image.MAX_IMAGE_PIXELS
     photo = read_photo(content)
     assert (photo.size, photo.image.getpixel((9, 9))) == ((16320, 12240), (99, 99, 99))
     with pytest.raises(PhotoError, match="limit is 100 megapixels"):
         read_photo(content, max_pixels=100_000_000)
+    size = content.index(b"\xff\xc0") + 5
+    with pytest.raises(PhotoError, match="limit is 300 megapixels"):
+        read_photo(content[:size] + struct.pack(">HH", 17400, 17400) + content[size + 4 :])
+    assert limit == Image.MAX_IMAGE_PIXELS
     png = encoded(scene(8, 8), "PNG")
     header = b"IHDR" + struct.pack(">II", 14000, 14000) + png[24:29]
     with pytest.raises(PhotoError, match="limit is 150 megapixels"):

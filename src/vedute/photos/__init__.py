@@ -1,9 +1,10 @@
 """Files to pixels: one reader, one folder walker, and the small pictures that stores keep."""
 
+from vedute.photos.jpeg import MAX_PIXELS
 from vedute.photos.keywords import embedded_keywords
 from vedute.photos.metadata import takeout_names, xmp_names
 from vedute.photos.pictures import PICTURE_MIME, PICTURE_SUFFIX, to_picture
-from vedute.photos.reading import MAX_PIXELS, Photo, Source, read_photo, read_place_and_time
+from vedute.photos.reading import Photo, Source, read_photo, read_place_and_time
 from vedute.photos.walking import PHOTO_SUFFIXES, RAW_SUFFIXES, STORE_FILE, walk
 
 __all__ = [

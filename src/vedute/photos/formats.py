@@ -1,6 +1,6 @@
 """Tells a photo's format from its first bytes, and opens it without decoding.
 
-Pillow's plugins are called directly. `Image.open` would try formats that are no photos, and has a global size limit.
+Pillow's plugins are called directly. `Image.open` would try formats that are no photos.
 """
 
 import importlib
@@ -12,6 +12,7 @@ from typing import BinaryIO
 from PIL import ExifTags, Image
 
 from vedute.errors import PhotoError, import_extra
+from vedute.photos.jpeg import open_jpeg
 
 Tags = dict[int, object]
 
@@ -59,7 +60,8 @@ def open_image(file: BinaryIO) -> Opened:
     file.seek(0)
     if name:
         code_points = _avif_code_points(file) if name == "Avif" else None
-        image = getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
+        plugin = getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+        image = open_jpeg(file) if name == "Jpeg" else plugin(file)
         if name == "Png":
             image.info |= _late_png_metadata(file)
         # Pillow turns a TIFF upright as it loads.

@@ -2,14 +2,35 @@
 
 import io
 import re
+import threading
 from typing import IO
 
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
+MAX_PIXELS = 300_000_000
 START_OF_SCAN = re.compile(rb"\xff\xda\0[\x08\x0a\x0c\x0e]")
 END_OF_IMAGE = b"\xff\xd9"
 LOOKAHEAD = bytes(16)  # what libjpeg reads past the last block
+
+_pillows_limit = threading.Lock()
+
+
+def open_jpeg(file: IO[bytes]) -> JpegImageFile:
+    """Pillow's limit is for images that are decoded whole, and lies below a 200-megapixel phone's.
+
+    The limit belongs to the whole process, so it is raised only while the header of such a file is read.
+    """
+    try:
+        return JpegImageFile(file)
+    except Image.DecompressionBombError:
+        file.seek(0)
+    with _pillows_limit:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2  # It refuses from twice this.
+        try:
+            return JpegImageFile(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def decode_jpeg(image: JpegImageFile, size: tuple[int, int]) -> Image.Image:
@@ -24,7 +45,7 @@ def decode_jpeg(image: JpegImageFile, size: tuple[int, int]) -> Image.Image:
     except OSError:
         # A file that lacks only its end marker is whole. One that is cut off fails again.
         file.seek(0)
-        image = JpegImageFile(io.BytesIO(file.read() + LOOKAHEAD))
+        image = open_jpeg(io.BytesIO(file.read() + LOOKAHEAD))
         image.draft(None, size)
         image.load()
     return image

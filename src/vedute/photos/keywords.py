@@ -1,16 +1,18 @@
 """The keywords that a photo carries inside it."""
 
 import re
+import struct
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import ExifTags
-from PIL.TiffImagePlugin import ImageFileDirectory_v1
 
 from vedute.photos.reading import opening
 from vedute.photos.walking import RAW_SUFFIXES
 
 PACKET = re.compile(rb"<x:xmpmeta.{0,1000000}?</x:xmpmeta>", re.DOTALL)
 RAW_HEADER_BYTES = 4 << 20
+TIFF_LONG = 4  # the type of a field of 4-byte values
 IPTC_RESOURCE = 0x0404  # among Photoshop's image resources
 IPTC_KEYWORD = b"\x1c\x02\x19"  # the start of data set 2:25
 
@@ -27,13 +29,21 @@ def embedded_keywords(path: Path) -> tuple[bytes | None, list[str]]:
                 # Each maker has its own place for the packet. It is made to be found by a scan.
                 xmp = xmp or ((packet := PACKET.match(head, max(0, head.find(b"<x:xmpmeta")))) and packet[0])
                 if head[:4] in (b"II*\0", b"MM\0*"):
-                    # Undecoded, since programs declare these blocks with all kinds of types.
-                    directory = ImageFileDirectory_v1(head[:8])
-                    file.seek(directory.next)
-                    directory.load(file)
-                    xmp = directory.tagdata.get(ExifTags.Base.XMLPacket) or xmp
-                    iptc = directory.tagdata.get(ExifTags.Base.IPTCNAA, b"")
+                    xmp = _tiff_block(file, head, ExifTags.Base.XMLPacket) or xmp
+                    iptc = _tiff_block(file, head, ExifTags.Base.IPTCNAA)
         return xmp.strip(b"\0 \r\n") if isinstance(xmp, bytes) else None, _iptc_keywords(iptc)
+
+
+def _tiff_block(file: BinaryIO, head: bytes, wanted: int) -> bytes:
+    """A field of the first directory, as bytes. Photoshop declares IPTC as numbers, of which Pillow keeps the first."""
+    order = "<" if head.startswith(b"II") else ">"
+    file.seek(struct.unpack_from(f"{order}I", head, 4)[0])
+    (fields,) = struct.unpack(f"{order}H", file.read(2))
+    for tag, kind, count, offset in struct.iter_unpack(f"{order}HHII", file.read(12 * fields)):
+        if tag == wanted and (length := count * (4 if kind == TIFF_LONG else 1)) > 4:
+            file.seek(offset)
+            return file.read(min(length, RAW_HEADER_BYTES))
+    return b""
 
 
 def _iptc_keywords(block: bytes) -> list[str]:

@@ -19,13 +19,12 @@ from PIL.JpegImagePlugin import JpegImageFile
 from vedute.errors import MissingExtraError, PhotoError
 from vedute.photos.colour import from_array, to_eight_bits, to_srgb
 from vedute.photos.formats import Opened, open_image
-from vedute.photos.jpeg import decode_jpeg
+from vedute.photos.jpeg import MAX_PIXELS, decode_jpeg
 from vedute.photos.metadata import Facts, exif_directories, place_and_time
 from vedute.photos.quiet import quietly
 
 Source = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
-MAX_PIXELS = 300_000_000
 MAX_WHOLE_PIXELS = 150_000_000  # for formats that cannot be decoded at reduced scale: 4 bytes each
 LARGE_PIXELS = 30_000_000  # Larger images are held whole by one thread at a time, so memory does not grow with cores.
 LONGEST = 32  # times `side`: a longer panorama is reduced further, below `side` in height
@@ -110,7 +109,9 @@ def _check_is_file(path: Path) -> None:
 def _cause(error: Exception) -> str:
     if isinstance(error, MissingExtraError):
         return f"a HEIC photo; {error}"
-    if isinstance(error, MemoryError | Image.DecompressionBombError):
+    if isinstance(error, Image.DecompressionBombError):
+        return f"too large: the limit is {MAX_PIXELS / 1e6:g} megapixels for JPEG, else {MAX_WHOLE_PIXELS / 1e6:g}"
+    if isinstance(error, MemoryError):
         return "too large to hold in memory"
     if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:  # EINVAL: a seek to a bad offset
         return error.strerror.lower()
