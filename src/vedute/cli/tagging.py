@@ -13,7 +13,6 @@ from vedute.cli import options
 from vedute.cli.options import Format
 from vedute.cli.output import counted, plain, print_json, print_row, progress, say
 from vedute.confidence import STRICT_CONFIDENCE
-from vedute.errors import UsageError
 from vedute.tables import TableWriter
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from vedute.collection.sidecars import Change
 
 COLUMNS = ("action", "photo", "sidecar", "id", "name", "city", "country", "confidence")
+ACTIONS = ("add", "remove", "withhold")
 Write = Annotated[bool, typer.Option("--write", help="Change the sidecars. Without it, only show what would change.")]
 
 
@@ -41,8 +41,7 @@ def tag(
     from vedute.collection.criteria import Criteria
     from vedute.collection.tagging import tag_photos
 
-    if review and (review.suffix.lower() not in (".html", ".htm") or not review.parent.is_dir()):
-        raise UsageError(f"--review needs a FILE.html in a folder that exists, not {review}")
+    options.check_output(review, "--review", (".html", ".htm"))
     with options.opened(gallery) as known, Catalog.open() as catalog:
         criteria = Criteria(known, not no_atlas, min_confidence, not ignore_gps)
         scan = scan_folder(catalog, folder, criteria)
@@ -98,7 +97,7 @@ class _Report:
     def __init__(self, format: Format, write: bool) -> None:
         self.counts: Counter[str] = Counter()
         self._format = format
-        self._actions = ("added", "removed") if write else ("add", "remove")
+        self._actions = ("added", "removed", "withheld") if write else ACTIONS
         self._table = TableWriter(sys.stdout, COLUMNS) if format is Format.CSV else None
 
     def show(self, change: "Change", entries: Iterable["Entry"] = ()) -> None:
@@ -107,7 +106,9 @@ class _Report:
         staying = len(change.ours) - len(change.added)
         for key, count in (("failed", bool(change.error)), ("staying", staying), ("declined", len(change.declined))):
             self.counts[key] += count
-        for key, action, tags in zip(("add", "remove"), self._actions, (change.added, change.removed), strict=True):
+        for key, action, tags in zip(
+            ACTIONS, self._actions, (change.added, change.removed, change.withheld), strict=True
+        ):
             for tag in tags:
                 self.counts[key] += 1
                 seen = [(e.path, s.confidence) for e in entries for s in e.sightings if s.id == tag.id and key == "add"]
@@ -134,6 +135,7 @@ def _reporting(format: Format, write: bool) -> Iterator[_Report]:
     lines = {
         "add": "added" if write else "to add",
         "remove": "removed" if write else "to remove",
+        "withhold": "withheld" if write else "to withhold",
         "staying": "already in place",
         "declined": "left out because you deleted them (tag --restore adds them)",
     }
@@ -141,5 +143,5 @@ def _reporting(format: Format, write: bool) -> Iterator[_Report]:
     say(f"Tags: {', '.join(parts)}." if parts else "No tag was changed." if write else "No tag to change.")
     if counts["failed"]:
         say(f"Not done: {counted(counts['failed'], 'sidecar')}, named above.")
-    if not write and counts["add"] + counts["remove"]:
+    if not write and any(counts[action] for action in ACTIONS):
         say("Nothing was written: add --write to do it.")

@@ -14,12 +14,13 @@ import numpy as np
 
 from vedute.collection.criteria import Criteria, decode_sightings
 from vedute.collection.examining import Finding, Known, NewPhoto, decode_place, examine
-from vedute.collection.listing import File, key_range, list_files
+from vedute.collection.listing import File, key_range, list_files, split_key
 from vedute.features.description import Description
 from vedute.files import cache_folder
-from vedute.gallery.neural import SETTINGS
 from vedute.gallery.store import Store
+from vedute.models import REVISIONS
 from vedute.parallel import ordered_map
+from vedute.photos import xmp_names
 from vedute.recognition import Candidate
 
 T = TypeVar("T")
@@ -82,7 +83,7 @@ class Catalog:
         folder = Path(folder or cls.default_folder())
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)  # It holds thumbnails and positions.
-        describer = json.dumps(SETTINGS)
+        describer = json.dumps(REVISIONS)
         store = Store.open(folder, "catalog", {"method": "neural", "describer": describer}, TABLES)
         if store.get("describer") != describer:
             with store.writing():
@@ -111,6 +112,8 @@ class Catalog:
         files = list(list_files(folder))
         criteria_id = self._criteria_id(criteria.key()) if criteria else 0
         known = self._known(folder, criteria_id)
+        if self._follow_moves([file for file in files if file.key not in known]):
+            known = self._known(folder, criteria_id)
         tasks = [(file, row) for file in files if not _is_current(file, row := known.get(file.key), bool(criteria))]
         errors: list[tuple[File, str]] = []
         described = done = 0
@@ -127,6 +130,15 @@ class Catalog:
         if entries and (known or tasks):  # A folder without a photo may be a mount point without its drive.
             self._forget(known)
         return Scan(entries, errors, described)
+
+    def insert(self, new: NewPhoto) -> int:
+        """Keep a described photo, within `Store.writing`, and return its id."""
+        if (copy := self.store.find(new.digest)) is not None:
+            return copy
+        # Patch codes are left out: they are more than all the rest, and few photos ever need them.
+        photo = self.store.insert(new.digest, "", Description(new.vector, np.empty(0)), new.thumbnail)
+        self.store.query("INSERT INTO sizes VALUES (?, ?, ?)", [photo, *new.size])
+        return photo
 
     def note_own_write(self, file: File, before: str, after: str) -> None:
         """Take a sidecar's new stamp as known, within `Store.writing`: our tags change no position and no time."""
@@ -151,22 +163,35 @@ class Catalog:
             WHERE key >= ? AND key < ?"""
         return {row[0]: Known._make(row[1:]) for row in self.store.query(sql, [criteria_id, *key_range(folder)])}
 
+    def _follow_moves(self, unknown: list[File]) -> bool:
+        """A folder that is moved, or mounted elsewhere, keeps its files' names and stamps: they need not be read."""
+        stamps = json.dumps([file.stamp for file in unknown])
+        sql = "SELECT key, stamp FROM files WHERE stamp IN (SELECT value FROM json_each(?))"
+        rows = self.store.query(sql, [stamps]) if unknown else []
+        gone = {(split_key(key)[1], stamp): key for key, stamp in rows if not os.path.lexists(key)}
+        moves = [(old, file.key) for file in unknown if (old := gone.pop((split_key(file.key)[1], file.stamp), None))]
+        if moves:
+            with self.store.writing():
+                for old, new in moves:
+                    self._move(old, new)
+        return bool(moves)
+
+    def _move(self, old: bytes, new: bytes) -> None:
+        self.store.query("UPDATE OR REPLACE files SET key = ?, missing_since = NULL WHERE key = ?", [new, old])
+        (source, name), target = split_key(old), split_key(new)[0]
+        for sidecar in map(os.fsencode, xmp_names(os.fsdecode(name))):
+            self.store.query(
+                "UPDATE OR REPLACE sidecars SET key = ? WHERE key = ?", [target + sidecar, source + sidecar]
+            )
+
     def _keep(self, found: Finding, criteria_id: int) -> Known:
-        photo = found.photo if isinstance(found.photo, int) else self._insert(found.photo)
+        photo = found.photo if isinstance(found.photo, int) else self.insert(found.photo)
         row = Known(found.file.stamp, found.file.beside, photo, found.place, found.taken, None, found.sightings)
         self.store.query("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", [found.file.key, *row[:-1]])
         if found.sightings is not None:
             sql = "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)"
             self.store.query(sql, [photo, criteria_id, found.place, found.sightings])
         return row
-
-    def _insert(self, new: NewPhoto) -> int:
-        if (copy := self.store.find(new.digest)) is not None:
-            return copy
-        # Patch codes are left out: they are many times the rest, and few photos ever need them.
-        photo = self.store.insert(new.digest, "", Description(new.vector, np.empty(0)), new.thumbnail)
-        self.store.query("INSERT INTO sizes VALUES (?, ?, ?)", [photo, *new.size])
-        return photo
 
     def _forget(self, missing: dict[bytes, Known]) -> None:
         now = time.time()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from vedute.confidence import DEFAULT_CONFIDENCE
+from vedute.confidence import STRICT_CONFIDENCE
 from vedute.gallery import Gallery
 from vedute.recognition import Candidate, Recognizer, version
 
@@ -16,7 +16,7 @@ class Criteria:
 
     gallery: Gallery | None = None
     atlas: bool = True
-    min_confidence: float = DEFAULT_CONFIDENCE
+    min_confidence: float = STRICT_CONFIDENCE
     use_gps: bool = True
 
     def key(self) -> str:

@@ -24,6 +24,7 @@ class Ledger:
     declined: list[str] = field(default_factory=list)  # ids of former tags that the user deleted
     added: dict[str, list[str]] = field(default_factory=dict)  # values that were not there before
     created: dict[str, list[str]] = field(default_factory=dict)  # fields that were not there, with their seeds
+    filled: dict[str, list[str]] = field(default_factory=dict)  # fields that were empty, with their seeds
     listed: list[str] = field(default_factory=list)  # fields that were a bare text
     namesakes: list[str] = field(default_factory=list)  # the user's earlier keyword paths that hold a name of ours
 
@@ -62,20 +63,26 @@ class TaggedPacket:
             return
         packet, ledger = self._packet, self._ledger
         before = Packet(packet.data)
+        for where in FIELDS:  # Our own tags are no seeds: the user may have deleted one along with its field.
+            for value in ledger.added.get(where.local, ()):
+                before.discard(where, value)
         packet.set_text(LEDGER, "")
         for where in FIELDS:
             if not packet.has(where):
-                packet.create(where, beside=LEDGER)
-                for item in seeds(where, before, *embedded()):
-                    packet.add(where, item)
+                packet.create(where, seeds(where, before, *embedded()), beside=LEDGER)
                 ledger.created[where.local] = packet.values(where)
             elif packet.is_plain(where):
                 packet.make_list(where)
                 ledger.listed.append(where.local)
-            for tag in tags:
-                if tag.value(where) not in packet.values(where):
-                    packet.add(where, tag.item(where))
-                    ledger.added.setdefault(where.local, []).append(tag.value(where))
+            if where is TAGS_LIST and where.local not in ledger.created and not packet.values(where):
+                # Immich reads the next field only while this one is empty. It is empty on purpose where it overrides
+                # keywords in the photo, so those are no seeds here.
+                packet.add(where, seeds(where, before, [], []))
+                ledger.filled[where.local] = packet.values(where)
+            present = set(packet.values(where))
+            new = {value: tag.item(where) for tag in tags if (value := tag.value(where)) not in present}
+            packet.add(where, list(new.values()))
+            ledger.added.setdefault(where.local, []).extend(new)
         ledger.tags += tags
         ledger.namesakes += sorted({path for tag in tags for path in self._users_paths(tag.value(SUBJECT))})
         self._record()
@@ -102,11 +109,16 @@ class TaggedPacket:
 
     def _release(self, where: Field) -> None:
         """A field that the user has changed stays, seeds and all: it now stands in for the photo's own keywords."""
-        seeded = self._ledger.created.get(where.local)
-        if seeded is not None and sorted(seeded) == sorted(self._packet.values(where)):
-            self._packet.delete(where)
-        elif where.local in self._ledger.listed:
-            self._packet.make_plain(where)
+        packet, ledger = self._packet, self._ledger
+        values = sorted(packet.values(where))
+        if where.local in ledger.created and sorted(ledger.created[where.local]) == values:
+            packet.delete(where)
+            return
+        if sorted(ledger.filled.get(where.local, ())) == values:
+            for value in values:
+                packet.discard(where, value)
+        if where.local in ledger.listed:
+            packet.make_plain(where)
 
     def _users_paths(self, name: str) -> set[str]:
         return {

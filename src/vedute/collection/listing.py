@@ -27,6 +27,12 @@ def key_range(path: Path) -> tuple[bytes, bytes]:
     return base + os.fsencode(os.sep), base + bytes([ord(os.sep) + 1])
 
 
+def split_key(key: bytes) -> tuple[bytes, bytes]:
+    """The folder, with a separator at its end, and the name."""
+    cut = key.rfind(os.sep.encode()) + 1
+    return key[:cut], key[cut:]
+
+
 def stamp_of(path: str) -> str:
     """With the time of the last change of status, since some editors keep the size and put the date back."""
     try:

@@ -114,7 +114,7 @@ def escape(text: str) -> str:
 
 def _parse(data: bytes) -> Element:
     parser = expat.ParserCreate("utf-8", " ")
-    parser.buffer_text = True
+    parser.buffer_text, parser.buffer_size = True, len(data) + 1  # Each text comes in one piece.
     document = Element("", "", {}, {}, None, 0, 0)
     stack = [document]
     declared: dict[str, str] = {}

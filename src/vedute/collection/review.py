@@ -1,18 +1,15 @@
 """A contact sheet for each landmark, to check tags by eye before they are written."""
 
-import base64
+import os
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment
-
 from vedute.collection.catalog import Catalog, Entry
-from vedute.files import replacing
-from vedute.photos import PICTURE_MIME
+from vedute.pages import picture_uri, write_page
 from vedute.recognition import Candidate
 
 MOST_PICTURES = 8000  # about 30 MB; beyond it, the landmarks with the most photos lose their surest
@@ -36,15 +33,23 @@ def write_review(catalog: Catalog, sightings: Iterable[tuple[Candidate, Entry]],
     shown = MOST_PICTURES
     while shown > 1 and sum(min(len(sheet.photos), shown) for sheet in sheets) > MOST_PICTURES:
         shown = shown * 9 // 10
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("review.html").read_text("utf-8"))
-    parts = template.generate(
+    write_page(
+        Path(__file__).with_name("review.html"),
+        page,
         sheets=sheets,
         shown=shown,
         total=sum(len(sheet.photos) for sheet in sheets),
-        picture=lambda id: f"data:{PICTURE_MIME};base64,{base64.b64encode(catalog.thumbnail(id) or b'').decode()}",
+        picture=lambda id: picture_uri(catalog.thumbnail(id) or b""),
         path=lambda entry: Path(entry.path).absolute(),
-        quote=shlex.quote,
+        quote=shell_word,
     )
-    with replacing(page) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        file.writelines(parts)
+
+
+def shell_word(text: str) -> str:
+    """One word of a command to paste into a POSIX shell, or into PowerShell."""
+    if os.name == "nt":
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
+    if text.isprintable():
+        return shlex.quote(text)
+    # A page cannot carry such characters to the clipboard as they are.
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(text)) + "'"

@@ -30,6 +30,7 @@ class Change:
     ours: frozenset[str] = frozenset()  # the ids of our tags that it has afterwards
     declined: frozenset[str] = frozenset()  # the ids of our tags that the user deleted from it
     error: str | None = None
+    withheld: tuple[Tag, ...] = ()  # previewed and not written, and now never to be
 
 
 def retag(
@@ -63,7 +64,7 @@ def retag(
         ours = frozenset(tag.id for tag in packet.tags) - declined
         return Change(str(sidecar), tuple(new), removed, ours, frozenset(declined))
 
-    return _rewrite(sidecar, edit, write, model=photos[0])
+    return _rewrite(sidecar, edit, write, model=photos[0], adds=bool(wanted))
 
 
 def untag_sidecar(sidecar: Path, *, write: bool, chosen: Callable[[Tag], bool] | None = None) -> Change:
@@ -77,11 +78,7 @@ def untag_sidecar(sidecar: Path, *, write: bool, chosen: Callable[[Tag], bool] |
             packet.remove(leaving, decline=declined - staying if staying else ())
         return Change(str(sidecar), (), tuple(leaving), frozenset(staying - declined), frozenset(declined))
 
-    with suppress(OSError, SidecarError):
-        # Other people's sidecars are none of our business, even if they do not parse.
-        if (content := _read(sidecar)) is not None and LEDGER.namespace.encode() not in content:
-            return Change(str(sidecar))
-    return _rewrite(sidecar, edit, write, model=sidecar)
+    return _rewrite(sidecar, edit, write, model=sidecar, adds=False)
 
 
 def _embedded(photos: Sequence[Path]) -> tuple[list[Packet], list[str]]:
@@ -101,13 +98,16 @@ def _embedded(photos: Sequence[Path]) -> tuple[list[Packet], list[str]]:
     return packets, keywords
 
 
-def _rewrite(sidecar: Path, edit: Callable[[TaggedPacket], Change], write: bool, model: Path) -> Change:
+def _rewrite(sidecar: Path, edit: Callable[[TaggedPacket], Change], write: bool, model: Path, adds: bool) -> Change:
     """A new file takes its owner and permissions from `model`."""
     try:
         before = _read(sidecar)
-        packet = TaggedPacket(before)
+        # With nothing to add and nothing of ours in it, a sidecar is none of our business, even if it does not parse.
+        packet = TaggedPacket(before if adds or LEDGER.namespace.encode() in (before or b"") else None)
         unedited = packet.data
         change = edit(packet)
+        if len(packet.data or b"") > MAX_BYTES:
+            raise SidecarError(f"it would grow larger than {MAX_BYTES >> 20} MB")
         if packet.data != unedited and write:
             _save(sidecar, before, packet.data, model)
         return change

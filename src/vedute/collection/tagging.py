@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,10 +16,11 @@ from vedute.collection.listing import File, stamp_of
 from vedute.collection.memory import SidecarMemory
 from vedute.collection.sidecars import Change, retag, untag_sidecar
 from vedute.errors import StoreError, UsageError
+from vedute.files import DRAFTS
 from vedute.parallel import ordered_map
 from vedute.photos import RAW_SUFFIXES, walk, xmp_names
 
-DRAFT_SECONDS = 2  # An older draft of a sidecar was left by a killed run.
+DRAFT_SECONDS = 1  # A draft of a sidecar that is still there after this long was left by a killed run.
 
 
 @dataclass
@@ -89,7 +90,8 @@ def untag_photos(
 ) -> Iterator[Change]:
     """Take our tags, or one landmark's, out of the sidecars in folders, of photos, or given themselves.
 
-    One landmark counts as deleted by the user, so that `tag_photos` does not add it again.
+    One landmark counts as deleted by the user, so that `tag_photos` does not add it again. It is also withheld where a
+    preview has offered it.
     """
     sidecars = list(dict.fromkeys(sidecar for path in paths for sidecar in _sidecars_at(Path(path))))
     ids = {landmark, *(known.id for known in load_atlas().named(landmark))} if landmark else set()
@@ -100,23 +102,34 @@ def untag_photos(
     changes = ordered_map(
         lambda one: untag_sidecar(one, write=write, chosen=None if landmark is None else chosen), sidecars
     )
-    catalog = memory = None
-    with suppress(StoreError, OSError):
-        catalog = Catalog.open() if write else None
-        memory = SidecarMemory(catalog.store) if catalog else None
-    try:
+    with ExitStack() as stack:
+        memory = None
+        with suppress(StoreError, OSError):  # The sidecars alone are enough.
+            if write or landmark is not None:
+                memory = SidecarMemory(stack.enter_context(Catalog.open()).store)
         for batch in timed_batches(change for change in changes if change.removed or change.error):
-            if catalog and memory:
-                with suppress(StoreError), catalog.store.writing():
+            if memory and write:
+                with suppress(StoreError), memory.store.writing():
                     for change in batch:
                         gone = {tag.id for tag in change.removed}
                         memory.remember(change, (memory.written(change.sidecar) - gone) | change.declined)
             yield from batch
-    finally:
-        if catalog:
-            catalog.close()
+        if memory and landmark is not None:
+            yield from _withhold(memory, paths, chosen, write)
     if write:
         _remove_drafts(map(str, sidecars))
+
+
+def _withhold(
+    memory: SidecarMemory, paths: Sequence[str | os.PathLike[str]], chosen: Callable[[Tag], bool], write: bool
+) -> list[Change]:
+    offered = {sidecar: tuple(filter(chosen, tags)) for path in paths for sidecar, tags in memory.previewed(Path(path))}
+    changes = [Change(sidecar, withheld=tags) for sidecar, tags in offered.items() if tags]
+    if write and changes:
+        with memory.store.writing():
+            for change in changes:
+                memory.withhold(change.sidecar, change.withheld)
+    return changes
 
 
 def _matters(change: Change) -> bool:
@@ -156,8 +169,12 @@ def _sidecars_at(path: Path) -> Iterable[Path]:
 
 
 def _remove_drafts(sidecars: Iterable[str]) -> None:
+    """By waiting, not by their dates: a NAS has a clock of its own."""
+    drafts: list[Path] = []
     for folder in {sidecar.rpartition(os.sep)[0] for sidecar in sidecars}:
         with suppress(OSError):
-            for draft in Path(folder).glob(".vedute-????????????.tmp"):
-                if time.time() - draft.stat().st_mtime > DRAFT_SECONDS:
-                    draft.unlink()
+            drafts += Path(folder).glob(DRAFTS)
+    time.sleep(DRAFT_SECONDS if drafts else 0)
+    for draft in drafts:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,6 +1,8 @@
 """The lists and texts of an XMP packet, wherever and however its author wrote them."""
 
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vedute.collection.markup import Element, Markup, SidecarError, escape
@@ -96,13 +98,14 @@ class Packet:
         # All blocks must be about the same thing.
         about = next((block.attributes.get(f"{RDF} about", "") for block in self._rdf().children), "")
         block = f'<rdf:Description rdf:about="{escape(about)}">\n {field.markup(escape(text))}\n</rdf:Description>'
-        self._append(self._rdf(), block)
+        self._markup.append(self._rdf(), _declared(block, self._rdf()))
 
-    def create(self, field: Field, beside: Field) -> None:
-        """Start an empty list in the block that has the field `beside`."""
+    def create(self, field: Field, items: Sequence[str], beside: Field) -> None:
+        """Start a list of these items' markup in the block that has the field `beside`."""
         block = self._as_elements(beside)[-1].parent
         assert block is not None
-        self._markup.append(block, field.markup(f"\n {_container(field, block)}\n"))
+        lines = "".join(f"\n{item}" for item in items).replace("\n", "\n  ")
+        self._markup.append(block, field.markup("\n " + _container(field, block, f"{lines}\n ") + "\n"))
 
     def make_list(self, field: Field) -> None:
         """Turn a plain field into a list of its text."""
@@ -117,12 +120,13 @@ class Packet:
         if (elements := self._elements(field)) and elements[-1].children and len(items := self._items(field)) <= 1:
             self._markup.set_content(elements[-1], "".join(map(self._markup.content, items)))
 
-    def add(self, field: Field, item: str) -> None:
-        """Append an item's markup to a list that is there."""
+    def add(self, field: Field, items: Sequence[str]) -> None:
+        """Append items' markup to a list that is there."""
         containers = [child for element in self._elements(field) for child in element.children]
         if not containers or containers[-1].name not in (f"{RDF} Bag", f"{RDF} Seq"):
             raise SidecarError(f"its {field.prefix}:{field.local} is not a list")
-        self._append(containers[-1], item)
+        if items:
+            self._markup.append(containers[-1], "\n".join(_declared(item, containers[-1]) for item in items))
 
     def discard(self, field: Field, value: str) -> None:
         """Remove the last item with this value, if there is one."""
@@ -136,12 +140,6 @@ class Packet:
             assert block is not None
             alone = len(block.children) == 1 and not _members(block)
             self._markup.remove(block if alone else element)
-
-    def _append(self, parent: Element, markup: str) -> None:
-        if parent.namespaces.get("rdf") != RDF and "xmlns:rdf=" not in markup:
-            name_end = min(markup.index(">"), markup.index(" ") if " " in markup else len(markup))
-            markup = f'{markup[:name_end]} xmlns:rdf="{RDF}"{markup[name_end:]}'
-        self._markup.append(parent, markup)
 
     def _rdf(self) -> Element:
         for element in (self._markup.root, *self._markup.root.children):
@@ -163,10 +161,15 @@ class Packet:
         return [item for element in self._elements(field) for items in element.children for item in items.children]
 
 
+def _declared(markup: str, parent: Element) -> str:
+    """An element's markup, with the prefix `rdf` declared if its parent-to-be has another."""
+    if parent.namespaces.get("rdf") == RDF or "xmlns:rdf=" in markup.partition(">")[0]:
+        return markup
+    return re.sub(r"^<[^\s/>]+", rf'\g<0> xmlns:rdf="{RDF}"', markup)
+
+
 def _container(field: Field, parent: Element, items: str = "") -> str:
-    tag = f"rdf:{field.container}"
-    declaration = "" if parent.namespaces.get("rdf") == RDF else f' xmlns:rdf="{RDF}"'
-    return f"<{tag}{declaration}>{items}</{tag}>"
+    return _declared(f"<rdf:{field.container}>{items}</rdf:{field.container}>", parent)
 
 
 def _members(element: Element) -> dict[str, str]:
