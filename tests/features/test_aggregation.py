@@ -64,7 +64,9 @@ def test_neighbours_are_those_of_all_pairs(points, scale_factor):
 
 
 def test_joined_histograms_intersect_by_their_weights():
-    one, other = (phrases.joined(bag_of_words(p, WORDS), phrases.bag_of_phrases(p, WORDS), 0.2) for p in (PHOTO, PHOTO[:2]))
+    one, other = (
+        phrases.joined(bag_of_words(p, WORDS), phrases.bag_of_phrases(p, WORDS), 0.2) for p in (PHOTO, PHOTO[:2])
+    )
     assert HistogramFile.build([one]).similarities(other) == pytest.approx([0.8 * 0.75 + 0.2 * 0.5])
 
 

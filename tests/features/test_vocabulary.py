@@ -24,7 +24,7 @@ def test_k_means_is_as_tight_as_scikit_learns():
 
 def test_learning_reads_a_bounded_sample(monkeypatch):
     seen, nearest = [], Vocabulary.nearest
-    monkeypatch.setattr(Vocabulary, "nearest", lambda self, some: seen.append(len(some)) or nearest(self, some))
+    monkeypatch.setattr(Vocabulary, "nearest", lambda self, some, k: seen.append(len(some)) or nearest(self, some, k))
     Vocabulary.learn(np.random.default_rng(0).random((200_000, 2), np.float32), 4)
     assert set(seen) == {sample_size(4)} == {50_000}
 

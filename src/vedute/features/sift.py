@@ -16,6 +16,9 @@ MOST_UPRIGHT_POINTS = 800
 WHITENING = Path(__file__).with_name("sift_whitening.npy")  # fitted by benchmarks.paper.fit_whitening
 
 cv2.setNumThreads(1)  # Photos are described side by side, one to a core.
+# Once it has freed a block this large, glibc keeps the scale pyramid's memory from one photo to the next. Otherwise
+# page faults take nearly a third of the time.
+np.empty(31 << 20, np.uint8)
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from vedute.index.simd import kernel
 
-ITERATIONS = 7
+STEPS = 10
+SHORTLIST = 16  # words that a descriptor may choose from while the vocabulary is learned
 SAMPLE_PER_WORD = 32
 SMALLEST_SAMPLE = 50_000
 FEWEST_PER_WORD = 8  # a word of one feature matches nothing else, and leaves no residual
@@ -25,19 +27,20 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, descriptors: np.ndarray, words: int, seed: int = 0) -> "Vocabulary":
-        """Lloyd's k-means on a bounded sample of `descriptors` (n, d). Too few of them give fewer words."""
+        """Lloyd's k-means on a bounded sample of `descriptors` (n, d). Too few of them give fewer words.
+
+        Centres move little, so one pass over all words shortlists a few for each descriptor, and those serve for every
+        step.
+        """
         if not len(descriptors):
             return cls(np.zeros((1, descriptors.shape[1]), np.float32))
         chosen = np.random.default_rng(seed).permutation(len(descriptors))[: sample_size(words)]
         sample = descriptors[chosen].astype(np.float32)
-        vocabulary = cls(sample[: max(1, min(words, len(sample) // FEWEST_PER_WORD))].copy())
-        for _ in range(ITERATIONS):
-            nearest = vocabulary.nearest(sample)
-            used, residuals = vocabulary.residuals(sample, nearest)
-            centres = vocabulary.centres.copy()
-            centres[used] += residuals / np.bincount(nearest[:, 0])[used, None]
-            vocabulary = cls(centres)
-        return vocabulary
+        centres = sample[: max(1, min(words, len(sample) // FEWEST_PER_WORD))]
+        shortlists = cls(centres).nearest(sample, SHORTLIST)
+        for _ in range(STEPS):
+            centres = _moved(sample, centres, shortlists)
+        return cls(centres)
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -88,6 +91,31 @@ def _select(products: np.ndarray, offsets: np.ndarray, best: np.ndarray) -> None
                         values[place], best[row, place] = values[place - 1], best[row, place - 1]
                         place -= 1
                     values[place], best[row, place] = value, start + column
+
+
+@kernel
+def _moved(sample: np.ndarray, centres: np.ndarray, shortlists: np.ndarray) -> np.ndarray:
+    """One step of Lloyd's: each centre goes to the mean of the descriptors that choose it from their shortlists."""
+    moved, counts = centres.copy(), np.zeros(len(centres), np.float32)
+    for row in range(len(sample)):
+        descriptor, nearest, least = sample[row], 0, np.inf
+        for word in shortlists[row]:
+            distance = _squared_distance(descriptor, centres[word])
+            if distance < least:
+                nearest, least = word, distance
+        counts[nearest] += 1
+        mean, weight = moved[nearest], 1 / counts[nearest]
+        for axis in range(len(mean)):
+            mean[axis] += np.float32(weight) * (descriptor[axis] - mean[axis])
+    return moved
+
+
+@njit(fastmath=True)  # which lets the sum be taken in lanes
+def _squared_distance(one: np.ndarray, other: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for axis in range(len(one)):
+        total += (one[axis] - other[axis]) ** 2
+    return total
 
 
 @kernel
