@@ -46,7 +46,8 @@ class Experiment:
         self.workspace = workspace
         references, queries = workspace.references(), workspace.queries("paper")
         self.photos, self.count = references + queries, len(references)
-        self._labels = np.unique([photo.labels[0].name for photo in self.photos], return_inverse=True)[1]
+        self._labels = np.unique([str(photo.labels[0]) for photo in self.photos], return_inverse=True)[1]
+        self.truths = self._labels[self.count :]
         self._rows = {reference.photo: row for row, reference in enumerate(references)}
 
     @cached_property
@@ -57,14 +58,16 @@ class Experiment:
         """Its references' rows, their classes from 0, and the queries' classes."""
         rows = np.array([self._rows[reference.photo] for reference in self.workspace.references(size)])
         known, labels = np.unique(self._labels[rows], return_inverse=True)
-        return rows, labels, np.searchsorted(known, self._labels[self.count :])
+        return rows, labels, np.searchsorted(known, self.truths)
 
     def words(self, size: int, seed: int) -> list[np.ndarray]:
         """Each photo's words, of a vocabulary that is learned from references, as a gallery's is."""
 
         def assign() -> dict[str, np.ndarray]:
             sample = np.random.default_rng(seed).permutation(self.count)[:SAMPLE_PHOTOS]
-            vocabulary = Vocabulary.learn(np.concatenate([self.features[row].descriptors for row in sample]), size, seed)
+            vocabulary = Vocabulary.learn(
+                np.concatenate([self.features[row].descriptors for row in sample]), size, seed
+            )
             words = list(ordered_map(lambda features: words_of(features, vocabulary), self.features))
             return {"words": np.concatenate(words), "ends": np.cumsum([len(some) for some in words])}
 
@@ -102,7 +105,7 @@ class Experiment:
                 map(svm.rank, cosines[self.count :, rows]),
                 map(centres.rank, queries),
             )
-            found.append([[list(r).index(true) + 1 for r, true in zip(each, truths, strict=True)] for each in rankings])
+            found.append([list(map(_rank, each, truths)) for each in rankings])
         return found
 
 
@@ -114,3 +117,7 @@ def fit_centres(histograms: list[np.ndarray], labels: np.ndarray) -> NearestCent
 def _by_neighbours(similarities: np.ndarray, labels: np.ndarray) -> list[int]:
     order = np.argsort(-similarities, kind="stable")
     return rank_by_neighbours(labels[order].tolist(), similarities[order])
+
+
+def _rank(ranking: list[int] | np.ndarray, truth: int) -> int:
+    return int(np.flatnonzero(np.equal(ranking, truth))[0]) + 1

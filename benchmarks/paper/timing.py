@@ -29,15 +29,23 @@ def timed(answer: Callable[[Any], Any], queries: Sequence[Any]) -> tuple[float, 
         return 1000 * (time.perf_counter() - start) / len(queries), answers
 
 
+def trained_svm(experiment: Experiment, size: int) -> Svm:
+    def train() -> dict[str, np.ndarray]:
+        histograms, (rows, labels, _) = experiment.histograms(WORDS, 0), experiment.gallery(size)
+        file = HistogramFile.build([histograms[row] for row in rows])
+        return vars(Svm.fit(np.array([file.cosines(histograms[row]) for row in rows]), labels))
+
+    return Svm(**experiment.workspace.arrays(f"svm/{size}", train))
+
+
 def table_1(experiment: Experiment) -> dict[str, list[float]]:
     """Milliseconds from a histogram of 8,000 words to a ranking, by classifier and gallery size."""
     histograms = experiment.histograms(WORDS, 0)
 
     def measure(size: int) -> list[float]:
         rows, labels, _ = experiment.gallery(size)
-        references = [histograms[row] for row in rows]
+        references, svm = [histograms[row] for row in rows], trained_svm(experiment, size)
         file, centres = HistogramFile.build(references), fit_centres(references, labels)
-        svm = Svm.fit(np.array([file.cosines(reference) for reference in references]), labels)
 
         def by_neighbours(query: np.ndarray) -> list[int]:
             similarities = file.similarities(query)
@@ -62,19 +70,28 @@ def dense_scan(histograms: np.ndarray, query: np.ndarray) -> np.ndarray:
     return sums
 
 
+def resampled(experiment: Experiment) -> list[np.ndarray]:
+    """100,000 histograms, each of a random half of the features of each of two real references."""
+
+    def draw() -> dict[str, np.ndarray]:
+        words, rng = experiment.words(WORDS.words, 0), np.random.default_rng(0)
+        histograms = [
+            relative_frequencies(np.concatenate([words[row][rng.random(len(words[row])) < 0.5] for row in pair]))
+            for pair in rng.integers(experiment.count, size=(LARGE, 2))
+        ]
+        return {"entries": np.concatenate(histograms), "ends": np.cumsum([len(one) for one in histograms])}
+
+    stored = experiment.workspace.arrays("resampled", draw)
+    return np.split(stored["entries"], stored["ends"][:-1])
+
+
 def large_scale(experiment: Experiment) -> dict[str, float]:
-    """The histograms are resampled: each has a random half of the words of each of two real references."""
-    words, rng = experiment.words(WORDS.words, 0), np.random.default_rng(0)
-    histograms = [
-        relative_frequencies(np.concatenate([words[row][rng.random(len(words[row])) < 0.5] for row in pair]))
-        for pair in rng.integers(experiment.count, size=(LARGE, 2))
-    ]
-    queries = [relative_frequencies(some) for some in words[experiment.count :: 9]]
+    histograms, queries = resampled(experiment), experiment.histograms(WORDS, 0)[experiment.count :: 9]
     file, matrix = HistogramFile.build(histograms), _dense(histograms)
     inverted, found = timed(lambda query: greatest(file.similarities(query), K).tolist(), queries)
     scan, expected = timed(lambda query: greatest(dense_scan(matrix, query), K).tolist(), _dense(queries))
     same = sum(one == other for one, other in zip(found, expected, strict=True))
-    sizes = {"inverted_bytes": file.postings.nbytes, "scan_bytes": matrix.nbytes}
+    sizes = {"inverted_bytes": sum(array.nbytes for array in vars(file).values()), "scan_bytes": matrix.nbytes}
     return {"inverted": inverted, "scan": scan, "same": same, "queries": len(queries), **sizes}
 
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,6 +19,7 @@ from vedute.files import replacing
 from vedute.gallery import Gallery
 from vedute.parallel import ordered_map
 from vedute.photos import read_photo
+from vedute.recognition import Look
 
 SIZES = (45, 300, 600, 900)  # landmarks
 
@@ -40,6 +42,7 @@ class Workspace:
         """What `compute` returns, kept as JSON."""
         path = self._path(f"results/{name}.json")
         if not path.exists():
+            print(f"Measuring {name}", file=sys.stderr, flush=True)
             text = json.dumps(compute())
             with replacing(path) as draft:
                 draft.write_text(text)
@@ -63,6 +66,17 @@ class Workspace:
     def features(self, photos: list[Query], upright: bool = False) -> list[Sift]:
         return list(ordered_map(lambda row: self.sift(read_photo(row.photo, SIDE).image, upright), photos))
 
+    def looker(self, gallery: Gallery) -> Callable[[Query], Look]:
+        """For a neural gallery, each photo's descriptors are computed once."""
+
+        def look(query: Query) -> Look:
+            seen = Look.at(read_photo(query.photo, SIDE))
+            if gallery.store.get("method") != "neural":
+                return seen
+            return replace(seen, **self.arrays(f"neural/{query.photo.stem}", lambda: _described(seen)))
+
+        return look
+
     @contextmanager
     def sharing_sift(self) -> Iterator[None]:
         """Within this, the package takes its SIFT features from the folder. No timing is made within it."""
@@ -79,3 +93,7 @@ class Workspace:
     def _path(self, name: str) -> Path:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return self.folder / name
+
+
+def _described(look: Look) -> dict[str, np.ndarray]:
+    return {"known_semantic": look.semantic, "known_codes": look.codes, "known_visual": look.known_visual}
