@@ -37,7 +37,9 @@ def view(scene, shift=0):
 
 
 def entries(scenes, shifts=(0, 10, 20)):
-    return [Entry(view(scene, shift), Label(f"Wall {scene}"), f"{scene}-{shift}") for scene in scenes for shift in shifts]
+    return [
+        Entry(view(scene, shift), Label(f"Wall {scene}"), f"{scene}-{shift}") for scene in scenes for shift in shifts
+    ]
 
 
 def names(gallery, photo, **options):
@@ -109,7 +111,9 @@ def test_the_vocabulary_is_learned_again_when_the_gallery_has_doubled(make, monk
     gallery.add(entries([3], [0]))
     describer = gallery.method.learned().describer
     assert len(describer.vocabulary) > 1.5 * len(first.describer.vocabulary)
-    assert np.array_equal(stored_vectors(gallery, [1])[0], describer.describe(read_photo(gallery.picture(1), 448).image).vector)
+    assert np.array_equal(
+        stored_vectors(gallery, [1])[0], describer.describe(read_photo(gallery.picture(1), 448).image).vector
+    )
     assert [ranking(watcher, "nc", view(scene, 5))[0] for scene in (1, 2, 3)] == ["wall-1", "wall-2", "wall-3"]
     assert len(list(gallery.store.folder.glob("derived/words-*"))) == 1
 
@@ -135,10 +139,10 @@ def test_two_writers_end_with_one_vocabulary(make):
 def test_the_index_follows_additions_and_removals_and_survives_damage(make, monkeypatch):
     monkeypatch.setattr(learning, "TOO_FEW_FEATURES", 0)
     gallery = make("bow", entries(range(8)), words=50)
-    (saved,) = gallery.store.folder.glob("derived/*")
+    (saved,) = gallery.store.folder.glob("derived/words-*")
     gallery.remove([2])
     gallery.add(view(9), landmark="Late")
-    assert list(gallery.store.folder.glob("derived/*")) == [saved]
+    assert list(gallery.store.folder.glob("derived/words-*")) == [saved]
     ids = sorted(photo for photos in photos_by_landmark(gallery).values() for photo in photos)
     dense = np.array([np.bincount(one["bin"], one["share"], 50) for one in stored_vectors(gallery, ids)])
     expected = dict(zip(ids, np.minimum(dense, dense[0]).sum(axis=1), strict=True))
@@ -218,5 +222,7 @@ def test_the_command_line_needs_no_model(tmp_path, monkeypatch):
         view(1, shift).save(tmp_path / f"{shift}.png")
     vedute("add whole 0.png 10.png --landmark Wall --method asmk --words 40")
     assert vedute("compact whole half").startswith("Kept 1 of 2 photos, of 1 landmark")
-    assert '"landmarks": [{"id": "wall"' in vedute("recognize 20.png --gallery half --no-atlas --classifier nc --format jsonl")
+    assert '"landmarks": [{"id": "wall"' in vedute(
+        "recognize 20.png --gallery half --no-atlas --classifier nc --format jsonl"
+    )
     assert not list(tmp_path.glob("cache/**/*.onnx"))

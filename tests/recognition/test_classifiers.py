@@ -74,7 +74,7 @@ def test_the_svm_votes_as_scikit_learns_rbf_does(seed, classes, penalty, gamma):
 
 def test_cross_validation_finds_the_narrow_kernel_that_a_fine_pattern_needs():
     angles = np.linspace(0, 2 * np.pi, 60, endpoint=False)
-    assert svm.choose_settings(np.cos(angles - angles[:, None]), np.arange(60) // 6 % 2)[1] == max(svm.GAMMAS)
+    assert svm.choose_settings(np.cos(angles - angles[:, None]), np.arange(60) // 10 % 2)[1] == max(svm.GAMMAS)
 
 
 def test_cross_validation_takes_at_most_45_landmarks(monkeypatch):

@@ -19,7 +19,9 @@ def test_a_planted_affine_map_is_found_among_outliers(seed, scale, angle, shear)
     turn, vectors = scale * np.exp(1j * angle), normalize(rng.normal(size=(100, 64))).astype(np.float32)
     here, frames = turn * (there + shear * there.conj()) + 17, np.full(100, turn)
     here[30:] += rng.uniform(60, 400, 70) * np.exp(1j * rng.uniform(0, 7, 70))
-    found = verify(Keypoints((448, 448), here, frames, vectors), Keypoints((448, 448), there, np.ones(100, complex), vectors))
+    found = verify(
+        Keypoints((448, 448), here, frames, vectors), Keypoints((448, 448), there, np.ones(100, complex), vectors)
+    )
     assert sorted(found.inliers.tolist()) == [[at, at] for at in range(30)]
 
 
@@ -28,6 +30,8 @@ def test_a_turned_copy_is_verified_and_another_photo_is_not(upright, degrees):
     photo, other = (read_photo(path, 448).image for path in sample_photos())
     reference = Keypoints.decode(encode_keypoints(extract_sift(photo, upright)).tobytes())
     copy = ImageOps.scale(photo.rotate(degrees, Image.Resampling.BICUBIC), 0.6)
-    same, different = (len(verify(Keypoints.of(extract_sift(one, upright)), reference).inliers) for one in (copy, other))
+    same, different = (
+        len(verify(Keypoints.of(extract_sift(one, upright)), reference).inliers) for one in (copy, other)
+    )
     assert same > 40
     assert different < 9

@@ -12,7 +12,7 @@ from vedute.errors import StoreError, UsageError
 from vedute.features import vlad
 from vedute.features.classic import TRAITS, ClassicDescriber
 from vedute.gallery.dense import DenseIndex
-from vedute.gallery.labels import Entry
+from vedute.gallery.listing import Listing
 from vedute.gallery.learning import learn_if_outgrown
 from vedute.gallery.sparse import InvertedFile, SparseIndex
 from vedute.gallery.store import Store
@@ -51,7 +51,7 @@ class ClassicMethod:
         self._learned: Learned | None = None
 
     @contextmanager
-    def adding(self, entries: list[Entry]) -> Iterator[ClassicDescriber]:
+    def adding(self, entries: Listing) -> Iterator[ClassicDescriber]:
         # A second process must not change the vocabulary between the describing of a photo and its commit.
         lock = FileLock(self._store.folder / LOCK_FILE)
         try:

@@ -11,7 +11,7 @@ from vedute.errors import PhotoError, StoreError
 from vedute.features.classic import ClassicDescriber, features_of
 from vedute.features.sift import SIDE, Sift
 from vedute.gallery.adding import digest_of
-from vedute.gallery.labels import Entry
+from vedute.gallery.listing import Listing
 from vedute.gallery.store import Store
 from vedute.parallel import ordered_map
 from vedute.photos import Source, read_photo
@@ -30,7 +30,7 @@ class Lesson:
     good_until: int
 
 
-def learn_if_outgrown(store: Store, entries: list[Entry]) -> None:
+def learn_if_outgrown(store: Store, entries: Listing) -> None:
     """Leave the store with a vocabulary that suits its photos and the `entries` to come. One caller at a time."""
     room = (store.get("vocabulary_until") or 0) - store.latest().last_photo
     if len(entries) <= room or len(coming := _new_photos(store, entries)) <= max(0, room):
@@ -39,7 +39,7 @@ def learn_if_outgrown(store: Store, entries: list[Entry]) -> None:
         adopt(store, lesson)
 
 
-def _new_photos(store: Store, entries: list[Entry]) -> list[Source]:
+def _new_photos(store: Store, entries: Listing) -> list[Source]:
     found = {}
     for entry in entries:
         try:

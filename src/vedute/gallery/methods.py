@@ -5,7 +5,7 @@ from typing import Protocol
 
 from vedute.errors import UsageError
 from vedute.features.description import Describer
-from vedute.gallery.labels import Entry
+from vedute.gallery.listing import Listing
 from vedute.gallery.store import Store
 
 METHODS = ("neural", "bow", "bop", "bow+bop", "vlad", "asmk")
@@ -14,7 +14,7 @@ METHODS = ("neural", "bow", "bop", "bow+bop", "vlad", "asmk")
 class Method(Protocol):
     """A describer and an index, bound to one store."""
 
-    def adding(self, entries: list[Entry]) -> AbstractContextManager[Describer]:
+    def adding(self, entries: Listing) -> AbstractContextManager[Describer]:
         """Learn what it takes to describe `entries`, lend the describer, and then bring the index up to date."""
 
 

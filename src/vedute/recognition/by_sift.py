@@ -21,7 +21,7 @@ from vedute.recognition.sift_verifier import Verification, verify
 VERIFIED, VERIFIED_A_LANDMARK = 20, 6  # references
 CHANCE = 6  # inliers that the best of so many unrelated photos usually has
 # The log-odds of being right are these weights times `Finding.clues`. Fitted by benchmarks.paper.fit_confidence.
-WEIGHTS = np.array([-7.0, 5.0, 1.0, 0.5, -3.5])
+WEIGHTS = np.array([-12.51, 2.4, 1.79, 4.13, -3.78])
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,9 @@ class Finding:
 
     @property
     def confidence(self) -> float:
-        return float(1 / (1 + np.exp(-WEIGHTS @ self.clues)))
+        """However many inliers it has, a landmark is not sure while a rival has half as many beyond chance."""
+        contest = max(0, self.rival - CHANCE) / max(1, len(self.checks[0].inliers) - CHANCE)
+        return float(1 / (1 + max(np.exp(-WEIGHTS @ self.clues), contest**3)))
 
 
 class SiftMatcher:
