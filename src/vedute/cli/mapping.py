@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from vedute.cli import options
-from vedute.cli.output import counted, plain, say
+from vedute.cli.output import counted, plain, progress, say
 from vedute.cli.tagging import scan_folder
 from vedute.confidence import STRICT_CONFIDENCE
 from vedute.errors import UsageError
@@ -41,7 +41,8 @@ def places(
             case ".geojson":
                 write_geojson(found, output)
             case _:
-                write_map(found, output, title, None if no_pictures else catalog.thumbnail)
+                with progress("Making pictures") as advance:
+                    write_map(found, output, title, None if no_pictures else catalog.thumbnail, advance)
     photos = len({entry.id for entry in scan.entries})
     placed = {photo.id: bool(place.landmark) for place in found for photo in place.photos}
     named = sum(placed.values())

@@ -1,6 +1,6 @@
 """Where a collection's photos were taken: a page to share, GeoJSON and CSV.
 
-No photo's own position or path leaves `grouping`'s result for any of them: a place lies where its landmark or town does.
+None of them holds a photo's own position or path: a place lies where its landmark or town does.
 """
 
 from vedute.collection.places.grouping import City, Place, group_photos

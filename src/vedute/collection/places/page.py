@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vedute.collection.catalog import Progress
 from vedute.collection.places.basemap import basemap
 from vedute.collection.places.grouping import City, Place, days
 from vedute.collection.places.pictures import Thumbnails, choose_pictures
@@ -18,7 +19,13 @@ TEMPLATE = Path(__file__).with_name("web") / "page.html"
 MOST_BYTES = 14_000_000  # With a mail's encoding it stays under the common limit of 20 MB.
 
 
-def write_map(places: Sequence[Place], page: Path, title: str, thumbnail: Thumbnails | None = None) -> None:
+def write_map(
+    places: Sequence[Place],
+    page: Path,
+    title: str,
+    thumbnail: Thumbnails | None = None,
+    progress: Progress = lambda *_: None,
+) -> None:
     """`places` are as `group_photos` gives them. Without `thumbnail`, which `Catalog` has, it shows no pictures."""
     numbers = {place: number for number, place in enumerate(places)}
     positions = np.array([place.position for place in places if place.position]).reshape(-1, 2)
@@ -33,7 +40,7 @@ def write_map(places: Sequence[Place], page: Path, title: str, thumbnail: Thumbn
     )
     if room < 0:
         raise UsageError(f"{len(places):,} places are too many for one page: write GeoJSON or CSV, or map a sub-folder")
-    pictures = choose_pictures(places, thumbnail, room) if thumbnail else {}
+    pictures = choose_pictures(places, thumbnail, room, progress) if thumbnail else {}
     write_page(TEMPLATE, page, **context, pictures={numbers[place]: found for place, found in pictures.items()})
 
 

@@ -14,9 +14,9 @@ from vedute.atlas import distance, fold
 # People. A smaller place would tell too exactly where a photo was taken.
 SMALLEST = 5000
 LARGE = 200_000  # people: such a city is looked for even behind dozens of its own districts
-NEAR = 100  # km, at most, from a photo to its town
+NEAR = 100  # km, at most, from a photo to its town or a district of it
 SAME_AREA = 60  # km between a landmark and the city that it is said to be in
-SPREAD = 0.005  # km of a town's radius to the root of its population: 1.6 km for 100,000 people, 15 for 9 million
+SPREAD = 0.007  # km of a town's radius to the root of its population: 2.2 km for 100,000 people, 21 for 9 million
 OTHER_COUNTRY = 1000  # km added to a town across a border
 
 
@@ -57,14 +57,21 @@ class Towns:
         return np.hstack([self._all.query(points, count)[1], self._large.query(points, 6)[1]])
 
     def near(self, positions: np.ndarray, codes: np.ndarray) -> list[Town | None]:
-        """For each position, in the country with that code, the largest town that spreads over it, or the nearest."""
+        """The town that each position, in the country with that code, counts toward."""
+        rows, found = self._choose(positions, codes)
+        # GeoNames lists districts as towns, and one of those would tell too exactly where a photo was taken.
+        districts, inverse = np.unique(rows, return_inverse=True)
+        rows = self._choose(self.positions[districts], self._codes[districts])[0][inverse]
+        return [self.towns[row] if near else None for row, near in zip(rows, found, strict=True)]
+
+    def _choose(self, positions: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row of the largest town that spreads over each position, or of the nearest; and whether any is NEAR."""
         rows = self.around(positions, 12)
         kilometres = distance(positions[:, None], self.positions[rows])
         cost = np.where(kilometres <= self._radii[rows], -self._radii[rows], kilometres)
         cost += OTHER_COUNTRY * ((self._codes[rows] != codes[:, None]) & (codes[:, None] != ""))
         cost[kilometres > NEAR] = np.inf
-        best = rows[np.arange(len(rows)), cost.argmin(axis=1)]
-        return [self.towns[row] if found else None for row, found in zip(best, cost.min(axis=1) < np.inf, strict=True)]
+        return rows[np.arange(len(rows)), cost.argmin(axis=1)], cost.min(axis=1) < np.inf
 
     def named(self, name: str, code: str | None, position: tuple[float, float] | None) -> Town | None:
         """The town that a landmark's city is: one of that name nearby or, with no position, the only one."""

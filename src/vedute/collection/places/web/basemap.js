@@ -23,8 +23,14 @@ function outline(rings) {
   return { path, ...box };
 }
 
-const coarseLand = basemap.land.map(([visited, coarse]) => ({ visited, ...outline(coarse) }));
-const fineLand = basemap.land.map(([visited, , fine], row) => (fine.length ? { visited, ...outline(fine) } : coarseLand[row]));
+const coarseAreas = basemap.areas.map(([fill, coarse]) => ({ fill, ...outline(coarse) }));
+// Each is made when the map is first seen that closely.
+const once = (make, made) => () => (made ??= make());
+const fineAreas = once(() => basemap.areas.map(([fill, , fine], row) => (fine.length ? { fill, ...outline(fine) } : coarseAreas[row])));
+const rivers = once(() => basemap.rivers.map((line) => outline([line])));
+const shading = (src) => once(() => element("img", { src, onload: redraw }));
+const worldShading = shading(basemap.relief.world);
+const tileShading = new Map(Object.entries(basemap.relief.tiles).map(([number, src]) => [Number(number), shading(src)]));
 const countryNames = basemap.countries
   .map(([name, latitude, longitude, zoom]) => ({ name: name.toUpperCase(), zoom, ...project(latitude, longitude) }))
   .sort((a, b) => a.zoom - b.zoom);
@@ -46,7 +52,8 @@ function drawMap(view, taken, route) {
   const [width, height] = [view.width, view.height].map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, view.width, view.height);
+  pen.fillStyle = colour("sea");
+  pen.fillRect(0, 0, view.width, view.height);
   drawLand(view, colour);
   drawBuiltUp(view, colour);
   drawRoute(view, colour, route);
@@ -55,22 +62,46 @@ function drawMap(view, taken, route) {
 }
 
 function drawLand(view, colour) {
-  const [halfWidth, halfHeight] = [view.width / 2 / view.scale, view.height / 2 / view.scale];
-  const fills = [colour("land"), colour("visited")];
-  for (let copy = Math.floor(view.x - halfWidth); copy < view.x + halfWidth; copy++) {
-    const [left, top] = [view.x - halfWidth - copy, view.y - halfHeight];
+  const [width, height] = [view.width / view.scale, view.height / view.scale];
+  const [fine, zoom] = [view.scale > FINE_SCALE, Math.log2(view.scale / 256)];
+  const colours = Object.fromEntries(["land", "visited", "sea", "border", "river"].map((name) => [name, colour(name)]));
+  for (let copy = Math.floor(view.x - width / 2); copy < view.x + width / 2; copy++) {
+    const [left, top] = [view.x - width / 2 - copy, view.y - height / 2];
+    const seen = (box) => box.right > left && box.left < left + width && box.bottom > top && box.top < top + height;
+    const areas = (fine ? fineAreas() : coarseAreas).filter(seen);
+    const paint = (area) => {
+      pen.fillStyle = colours[area.fill];
+      pen.fill(area.path, "evenodd");
+      pen.stroke(area.path);
+    };
     pen.save();
     pen.translate(-left * view.scale, -top * view.scale);
     pen.scale(view.scale / PATH_SCALE, view.scale / PATH_SCALE);
-    Object.assign(pen, { strokeStyle: colour("border"), lineWidth: (0.9 * PATH_SCALE) / view.scale, lineJoin: "bevel" });
-    for (const piece of view.scale > FINE_SCALE ? fineLand : coarseLand) {
-      if (piece.right < left || piece.left > left + 2 * halfWidth || piece.bottom < top || piece.top > top + 2 * halfHeight) continue;
-      pen.fillStyle = fills[piece.visited];
-      pen.fill(piece.path, "evenodd");
-      pen.stroke(piece.path);
-    }
+    Object.assign(pen, { strokeStyle: colours.border, lineWidth: (0.9 * PATH_SCALE) / view.scale, lineJoin: "bevel" });
+    areas.filter((area) => area.fill !== "sea").forEach(paint);
+    // Hills and rivers are only good to some kilometres, so they fade before a city fills the view.
+    pen.globalAlpha = clamp((8.5 - zoom) / 2.5, 0, 1);
+    if (pen.globalAlpha) drawHills(seen, fine);
+    Object.assign(pen, { strokeStyle: colours.river, globalAlpha: clamp(11 - zoom, 0, 1) });
+    if (pen.globalAlpha && fine) for (const river of rivers().filter(seen)) pen.stroke(river.path);
+    pen.globalAlpha = 1;
+    areas.filter((area) => area.fill === "sea").forEach(paint);
     pen.restore();
   }
+}
+
+function drawHills(seen, fine) {
+  const [grid, world] = [fine ? basemap.relief.grid : 1, worldShading()];
+  const [side, part] = [PATH_SCALE / grid, world.width / grid];
+  Object.assign(pen, { globalCompositeOperation: "multiply", imageSmoothingQuality: "high" });
+  for (let number = 0; number < grid * grid; number++) {
+    const [x, y] = [number % grid, Math.floor(number / grid)];
+    if (!seen({ left: x / grid, right: (x + 1) / grid, top: y / grid, bottom: (y + 1) / grid })) continue;
+    const tile = fine && tileShading.get(number)?.();
+    if (tile?.complete) pen.drawImage(tile, x * side, y * side, side, side);
+    else if (world.complete) pen.drawImage(world, x * part, y * part, part, part, x * side, y * side, side, side);
+  }
+  pen.globalCompositeOperation = "source-over";
 }
 
 // A soft patch for each town, as wide as a town of its size tends to be.
@@ -80,7 +111,7 @@ function drawBuiltUp(view, colour) {
     const [at, radius] = [onScreen(town, view), (0.007 * Math.sqrt(town.people)) / kilometres];
     if (radius < 3 || !inSight(at, view, radius)) continue;
     const fade = pen.createRadialGradient(...at, 0, ...at, radius);
-    fade.addColorStop(0.3, `${inside}30`);
+    fade.addColorStop(0.3, `${inside}24`);
     fade.addColorStop(1, `${inside}00`);
     pen.fillStyle = fade;
     pen.fillRect(at[0] - radius, at[1] - radius, 2 * radius, 2 * radius);

@@ -1,14 +1,15 @@
 // The address's fragment says what is shown, so the browser's Back button works.
 
-const CLOSEST = { journal: 9, trips: 9, country: 8, trip: 11, city: 12.5, landmark: 13 }; // zoom levels
+const CLOSEST = { journal: 12.5, trips: 12.5, country: 7, trip: 12.5, city: 13.5, landmark: 13 }; // zoom levels
 const scrolled = new Map();
 let current = null;
 let route = [];
 let frame = 0;
 
 const pointsOf = (node) => node.places.map((place) => place.point).filter(Boolean);
-// A town alone is framed widely: the map knows no more than that its photos were taken somewhere near.
-const framed = (node) => framing(pointsOf(node), Math.min(CLOSEST[node.kind], landmarksOf(node).length ? 15 : 9));
+// The map has no streets, so it comes close only to tell landmarks apart.
+const crowded = (node) => landmarksOf(node.kind === "landmark" ? node.parent : node).length > 1;
+const framed = (node) => framing(pointsOf(node), Math.min(CLOSEST[node.kind], crowded(node) ? 15 : 7));
 
 function redraw() {
   frame ||= requestAnimationFrame(() => {

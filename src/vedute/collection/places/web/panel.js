@@ -64,13 +64,26 @@ function heading(node, ...notes) {
   return element("header", {}, element("nav.crumbs", {}, crumbs), element("h1", {}, node.name), element("p", {}, dotted(...notes)));
 }
 
-function stopItem(stop) {
-  const { city } = stop;
-  const landmarks = landmarksOf(stop);
+// A drive passes many towns: those that follow one another without a landmark make one leg.
+function legsOf(trip) {
+  const legs = [];
+  for (const stop of trip.stops) {
+    if (legs.length && [stop, legs.at(-1)[0]].every((one) => one.city.named && !landmarksOf(one).length)) legs.at(-1).push(stop);
+    else legs.push([stop]);
+  }
+  return legs;
+}
+
+function legItem(stops) {
+  const [stop, ...others] = [...stops].sort((a, b) => b.photos - a.photos);
+  const [{ city }, landmarks] = [stop, landmarksOf(stop)];
+  const names = [landmarks.length ? city.name : city.near.name, ...others.map((other) => other.city.name)];
+  const name = listFormat.format(names.length > 3 ? [...names.slice(0, 2), `${names.length - 2} more`] : names);
+  const days = { first: stops[0].first, last: stops.map((one) => one.last).sort().at(-1) };
   return element(
     "li",
     {},
-    element("a", { href: city.link }, caption(landmarks.length ? city.name : city.near.name, dotted(when(stop), counted(stop.photos, "photo")))),
+    element("a", { href: city.link }, caption(name, dotted(when(days), counted(total(stops, (one) => one.photos), "photo")))),
     landmarks.length > 0 && element("p.chips", {}, landmarks.map((landmark) => element("a", { href: landmark.link }, landmark.name))),
     album(stop.pictures.slice(0, 9)),
   );
@@ -116,7 +129,7 @@ const VIEWS = {
   ],
   trip: (trip) => [
     heading(trip, when(trip), counted(daysIn(trip), "day"), counted(trip.photos, "photo")),
-    list("ol.stops", trip.stops, stopItem),
+    list("ol.stops", legsOf(trip), legItem),
     neighbours(trip),
   ],
 };

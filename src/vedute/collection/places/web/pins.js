@@ -31,25 +31,28 @@ function groupsAt(scale) {
   return pinned.levels.set(reach, groups).get(reach);
 }
 
-// The smallest landmark, city or country that holds all these places.
-function holder(group) {
-  const [first] = group.places;
-  if (first === pinned.chosen) return first;
-  const holds = (node) => group.places.every((place) => [place, place.parent, place.parent.parent].includes(node));
-  return [first, first.parent, first.parent.parent].find(holds);
+// What to call some places, after the first of them; and the node that they make up, if they are all of one.
+function described(places) {
+  const [first] = places;
+  const [city, country] = [first.parent, first.parent.parent];
+  const [cities, countries] = [(place) => place.parent, (place) => place.parent.parent].map((up) => new Set(places.map(up)).size);
+  const whole = (node) => node.places.filter((place) => place.point).length === places.length;
+  if (places.length === 1 || first === pinned.chosen) return { name: first.name, node: first };
+  if (cities === 1) return whole(city) ? { name: city.name, node: city } : { name: `${first.name} +${places.length - 1}` };
+  if (countries === 1 && whole(country)) return { name: country.name, node: country };
+  if (view.scale > FINE_SCALE / 2 || countries === 1) return { name: city.named ? `around ${city.name}` : country.name };
+  return { name: `${country.name} +${countries - 1}` };
 }
 
 function makePin(group) {
-  const [[first], node] = [group.places, holder(group)];
+  const [[first], { name, node }] = [group.places, described(group.places)];
   const photos = node === first ? first.photos : total(group.places, (place) => place.own);
   const cover = pinned.covers ? group.places.map((place) => pinned.covers.get(place)).find(Boolean) : first.cover;
-  const whole = node && (node === first || node.places.filter((place) => place.point).length === group.places.length);
-  const name = whole || node?.kind === "city" ? node.name : `${(first.kind === "near" ? first : first.parent).name} and around`;
   const count = pinned.covers ? null : photos < 1000 ? String(photos) : `${(photos / 1000).toFixed(photos < 9950 ? 1 : 0)}k`;
-  const label = element("span.label", {}, whole || node?.kind === "city" ? name : first.parent.name);
+  const label = element("span.label", {}, name);
   const pin = element(
     `button.pin.${cover ? "picture" : first.kind}${first === pinned.chosen ? ".chosen" : ""}`,
-    { title: dotted(name, count && counted(photos, "photo")), onclick: () => follow(group, whole && node) },
+    { title: dotted(name, count && counted(photos, "photo")), onclick: () => follow(group, node) },
     cover && picture(cover),
     count && element("b", {}, count),
     label,
@@ -77,9 +80,14 @@ function placePins() {
     taken.push([x - radius, y - radius, x + radius, y + radius]);
   }
   for (const { at: [x, y], radius, half, label } of shown) {
-    const box = [x - half, y + radius + 1, x + half, y + radius + 19];
-    label.hidden = box[0] < 0 || box[2] > view.width || taken.some((other) => overlap(box, other));
-    if (!label.hidden) taken.push(box);
+    const [out, fits] = [radius + 1, (box) => box[0] >= 0 && box[2] <= view.width && !taken.some((other) => overlap(box, other))];
+    const [side, box] = Object.entries({
+      below: [x - half, y + out, x + half, y + out + 18],
+      right: [x + out, y - 9, x + out + 2 * half, y + 9],
+      left: [x - out - 2 * half, y - 9, x - out, y + 9],
+    }).find(([, box]) => fits(box)) ?? [];
+    Object.assign(label, { hidden: !box, className: `label ${side}` });
+    if (box) taken.push(box);
   }
   pinned.shown = shown;
   return taken;

@@ -17,6 +17,7 @@ const figures = (count) => count.toLocaleString("en");
 const noun = (count, one, many = `${one}s`) => (count === 1 ? one : many);
 const counted = (count, ...forms) => (count ? `${figures(count)} ${noun(count, ...forms)}` : null);
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+const listFormat = new Intl.ListFormat("en-GB");
 const dayFormat = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "long", year: "numeric", timeZone: "UTC" });
 const daysIn = ({ first, last }) => (new Date(last) - new Date(first)) / 864e5 + 1;
 const yearOf = (day) => Number(day.slice(0, 4));
