@@ -18,13 +18,15 @@ from vedute.server.service import Service
 PAUSE_SECONDS = 0.25
 # Most clients read no answer until they have sent their body, and see only a reset if the socket closes before that.
 LINGER_SECONDS = 5
+# Pieces of bodies, of up to 256 kB, that one round of the event loop reads or parses. Other requests wait a few rounds.
+PIECES_A_ROUND = 2
 
 
 class Body:
     """A request's body, counted as it arrives: a declared length may be missing, and a slow sender holds little."""
 
-    def __init__(self, request: Request, service: Service) -> None:
-        self._request, self._limits, self._bytes = request, service.limits, service.bytes
+    def __init__(self, request: Request, service: Service, turns: asyncio.Semaphore) -> None:
+        self._request, self._limits, self._bytes, self._turns = request, service.limits, service.bytes, turns
         self._messages: deque[Message] = deque()
         self._size = 0
         self._complete = False
@@ -48,7 +50,7 @@ class Body:
             self._messages.append(message)
 
     async def replay(self) -> Message:
-        await asyncio.sleep(0)  # Other requests get a turn while a large body is parsed.
+        await self._turn()
         return self._messages.popleft() if self._messages else await self._request.receive()
 
     def release(self) -> None:
@@ -61,7 +63,13 @@ class Body:
                 while not self._complete:
                     await self._next()
 
+    async def _turn(self) -> None:
+        """It is over before the wait for the network begins, so a slow sender delays nobody."""
+        async with self._turns:
+            await asyncio.sleep(0)
+
     async def _next(self) -> Message:
+        await self._turn()
         message = await self._request.receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
@@ -72,6 +80,7 @@ class Body:
 class Gate:
     def __init__(self, app: ASGIApp, service: Service, token: str | None) -> None:
         self._app, self._service, self._token = app, service, token
+        self._turns = asyncio.Semaphore(PIECES_A_ROUND)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -88,7 +97,7 @@ class Gate:
             await send(message)
 
         request = Request(scope, receive)
-        body = Body(request, self._service)
+        body = Body(request, self._service, self._turns)
         try:
             check_access(request, self._token)
             if request.method == "POST":
