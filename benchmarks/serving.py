@@ -1,6 +1,6 @@
 """The server against the command line and the library, under overload, and call by call. All on loopback.
 
-python -m benchmarks.serving DATA [--gallery DIR] [--parts throughput latency overload calls]
+python -m benchmarks.serving DATA [--gallery DIR] [--parts throughput latency overload churn calls] [--large]
 """
 
 import argparse
@@ -62,6 +62,7 @@ class Bench:
     gallery: Path
     photos: list[Path]
     seconds: float
+    large: bool
 
 
 def connect(port: int) -> closing[HTTPConnection]:
@@ -137,9 +138,9 @@ def latency(bench: Bench) -> None:
             print(f"median ms, {size:.2f} MB: library {direct:.1f}, one client {served:.1f} ({served - direct:+.1f})")
 
 
-def crowd(bench: Bench) -> Counter[int | str]:
+def crowd(bench: Bench, photos: list[bytes]) -> Counter[int | str]:
     """200 clients that ask again at once, whatever Retry-After says."""
-    calls = [upload("/v1/recognize", photo.read_bytes()) for photo in bench.photos]
+    calls = [upload("/v1/recognize", photo) for photo in photos]
     end = time.monotonic() + bench.seconds
 
     def client(seed: int) -> Counter[int | str]:
@@ -159,8 +160,9 @@ def crowd(bench: Bench) -> Counter[int | str]:
 def overload(bench: Bench) -> None:
     """The crowd has a process of its own, so that its threads do not delay the clock."""
     health, memory = [], []
+    photos = [enlarged(p) for p in bench.photos[:3]] if bench.large else [p.read_bytes() for p in bench.photos]
     with ProcessPoolExecutor(1) as other:
-        answers, start = other.submit(crowd, bench), time.monotonic()
+        answers, start = other.submit(crowd, bench, photos), time.monotonic()
         while not answers.done():
             health.append(milliseconds(partial(Call("GET", "/health").make, bench.port)))
             if time.monotonic() - start >= len(memory) * bench.seconds / 6:
@@ -171,6 +173,39 @@ def overload(bench: Bench) -> None:
     median, high, worst = np.percentile(health, [50, 99, 100])
     print(f"health ms, {len(health)} probes: median {median:.1f}, 99th percentile {high:.1f}, worst {worst:.1f}")
     print(f"resident MB, every {bench.seconds / 6:.3g} s: {memory}")
+
+
+def churn(bench: Bench) -> None:
+    """Four clients ask, while a landmark of five photos comes and goes by the API and another by the command line."""
+    asked, taught, added = bench.photos[10:], bench.photos[:5], bench.photos[5:10]
+    end = time.monotonic() + bench.seconds
+    seen = {name: Counter[object]() for name in ("recognize's status", "photos listed", "changes")}
+
+    def ask(seed: int) -> None:
+        choices = random.Random(seed)
+        with connect(bench.port) as connection:
+            while time.monotonic() < end:
+                photo = choices.choice(choices.choice([asked, taught, added])).read_bytes()
+                seen["recognize's status"].update([upload("/v1/recognize", photo).send(connection)[0]])
+                listed = json.loads(Call("GET", "/v1/landmarks?q=churn").make(bench.port))["landmarks"]
+                seen["photos listed"].update(landmark["photos"] for landmark in listed)
+
+    def by_api() -> None:
+        while time.monotonic() < end:
+            upload("/v1/landmarks", *(photo.read_bytes() for photo in taught), name="churn a").make(bench.port)
+            Call("DELETE", "/v1/landmarks/churn-a").make(bench.port)
+            seen["changes"]["API"] += 2
+
+    def by_command() -> None:
+        while time.monotonic() < end:
+            for words in (["add", bench.gallery, *added], ["remove", bench.gallery]):
+                subprocess.run([*VEDUTE, *words, "--landmark", "churn b"], check=True, capture_output=True)
+            seen["changes"]["command line"] += 2
+
+    with ThreadPoolExecutor(6) as pool:
+        for task in [pool.submit(by_api), pool.submit(by_command), *(pool.submit(ask, seed) for seed in range(4))]:
+            task.result()
+    print(*(f"{name}: {dict(counts)}" for name, counts in seen.items()), sep="\n")
 
 
 def calls(bench: Bench) -> None:
@@ -206,13 +241,14 @@ def calls(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, latency, overload, calls)}
+    parts = {part.__name__: part for part in (throughput, latency, overload, churn, calls)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--gallery", type=Path, help="use a copy of this one, rather than add references-900.csv")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--photos", type=int, default=160)
-    parser.add_argument("--seconds", type=float, default=60, help="of overload")
+    parser.add_argument("--seconds", type=float, default=60, help="of overload and of churn")
+    parser.add_argument("--large", action="store_true", help="overload with photos of 12 megapixels")
     arguments = parser.parse_args()
     folder = arguments.data / "landmarks"
     with (folder / "queries.csv").open(encoding="utf-8") as file:
@@ -226,7 +262,7 @@ def main() -> None:
         with serving(gallery) as port:
             print(json.loads(Call("GET", "/v1/info").make(port))["gallery"])
             for name in arguments.parts:
-                parts[name](Bench(port, gallery, photos, arguments.seconds))
+                parts[name](Bench(port, gallery, photos, arguments.seconds, arguments.large))
 
 
 if __name__ == "__main__":

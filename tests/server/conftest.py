@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import pytest
+from google.auth.credentials import AnonymousCredentials
+from google.cloud.vision import ImageAnnotatorClient
 from PIL import Image
 
 from vedute import Gallery, Label
@@ -90,6 +92,14 @@ def shared(original_gallery):
     """A client of one server with the gallery and no atlas, for tests that change nothing."""
     with Gallery.open(original_gallery) as gallery, running(gallery, atlas=False) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def official():
+    """Makes Google's client. Never without credentials: it would look for a cloud's metadata server."""
+    return lambda server, credentials=None: ImageAnnotatorClient(
+        transport="rest", credentials=credentials or AnonymousCredentials(), client_options={"api_endpoint": server.url}
+    )
 
 
 @pytest.fixture

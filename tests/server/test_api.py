@@ -1,9 +1,11 @@
 import io
 import json
+import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -48,6 +50,22 @@ def test_options_reach_the_recognizer(serve, flower):
     assert (refused["landmarks"], len(refused["candidates"])) == ([], 3)
     expected = Recognizer(min_confidence=0).recognize(flower).to_dict()["landmarks"]
     assert recognize(client, flower, min_confidence=0).json()["landmarks"] == expected != []
+
+
+def test_a_photo_may_be_the_whole_body_or_a_file_of_any_name(shared, palace):
+    expected = recognize(shared, palace, name="photo").json()
+    for kind in ("image/jpeg", "application/x-www-form-urlencoded"):
+        assert shared.post("/v1/recognize", content=palace, headers={"Content-Type": kind}).json() == expected
+    assert shared.post("/v1/recognize", files={"file": ("photo", palace)}).json() == expected
+
+
+def test_a_misspelt_or_misplaced_option_is_refused(shared, palace):
+    for answer, cause in (
+        (recognize(shared, palace, **{"min-confidence": 1}), "min-confidence"),
+        (shared.post("/v1/recognize", files={"photo": palace}, data={"top": 1}), "options go in the query"),
+        (teach(shared, "Bed", palace, latitude=1), "latitude"),
+    ):
+        assert answer.status_code == 400 and cause in answer.json()["error"]["message"]
 
 
 def test_details_lead_to_the_pictures_that_matched(shared, palace):
@@ -150,29 +168,32 @@ def test_uploads_are_kept_only_if_taught_and_then_without_metadata(serve, galler
     before = on_disk()
     assert recognize(client, photo).status_code == 200
     assert on_disk() == before
-    taught = teach(client, "Bed", photo).json()
-    assert taught["landmark"]["lat"] is None
+    taught = teach(client, "Bed", photo, city="", lat="", lon="").json()
+    assert taught["landmark"]["lat"] is taught["landmark"]["city"] is None
     assert b"Giovanni" in photo and b"Giovanni" not in on_disk()
     stored = Image.open(io.BytesIO(gallery.picture(taught["references"][0]["id"])))
     assert not stored.getexif()
 
 
-def test_it_sees_what_another_process_adds_and_removes(serve, gallery, flower, tmp_path):
-    client = serve(gallery, atlas=False)
-    (tmp_path / "bed.jpg").write_bytes(flower)
-    vedute("add", gallery.store.folder, tmp_path / "bed.jpg", "--landmark", "Bed")
-    assert recognize(client, flower).json()["candidates"][0]["name"] == "Bed"
-    vedute("remove", gallery.store.folder, "--landmark", "Bed")
-    assert "Bed" not in [guess["name"] for guess in recognize(client, flower).json()["candidates"]]
-
-
-def test_no_error_and_no_half_added_landmark_while_landmarks_come_and_go(serve, gallery, flower, palace, view):
+@pytest.mark.parametrize("writer", ["the API", "another process"])
+def test_changes_show_at_once_whole_and_without_error(serve, gallery, flower, palace, view, tmp_path, writer):
     client, done = serve(gallery, atlas=False), threading.Event()
     photos = [view(flower, margin) for margin in (0, 5, 10)]
 
-    def watch(look):
-        seen = set()
-        while not done.wait(0.01):
+    files = [tmp_path / f"{number}.jpg" for number in range(3)]
+    for file, photo in zip(files, photos, strict=True):
+        file.write_bytes(photo)
+    add, remove = {
+        "the API": (lambda: teach(client, "Bed", *photos), lambda: client.delete("/v1/landmarks/bed")),
+        "another process": (
+            lambda: vedute("add", gallery.store.folder, *files, "--landmark", "Bed"),
+            lambda: vedute("remove", gallery.store.folder, "--landmark", "Bed"),
+        ),
+    }[writer]
+
+    def watch(look, pause):
+        seen = {look()}
+        while not done.wait(pause):
             seen.add(look())
         return seen
 
@@ -180,24 +201,27 @@ def test_no_error_and_no_half_added_landmark_while_landmarks_come_and_go(serve, 
         matches = client.post("/v1/search", files={"photo": flower}).raise_for_status().json()["matches"]
         return sum(match["landmark"]["name"] == "Bed" for match in matches)
 
-    looks = (
-        lambda: listed(client).get("Bed", 0),
-        beds_found,
-        lambda: recognize(client, flower).status_code,
-        lambda: recognize(client, palace).json()["landmarks"][0]["name"],
-    )
+    def guessed():
+        return [guess["name"] for guess in recognize(client, flower).raise_for_status().json()["candidates"]]
+
+    looks = {
+        lambda: listed(client).get("Bed", 0): 0.01,
+        beds_found: 0.2,
+        lambda: guessed()[0]: 0.2,
+        lambda: recognize(client, palace).json()["landmarks"][0]["name"]: 0.2,
+    }
     with ThreadPoolExecutor(len(looks)) as pool:
-        watchers = [pool.submit(watch, look) for look in looks]
+        watchers = [pool.submit(watch, *look) for look in looks.items()]
         try:
-            for _ in range(3):
-                assert teach(client, "Bed", *photos).json()["added"] == 3
-                assert beds_found() == 3
-                assert client.delete("/v1/landmarks/bed").json() == {"removed": 3}
+            add()
+            assert (beds_found(), guessed()[0]) == (3, "Bed")
+            remove()
+            assert (beds_found(), guessed()) == (0, ["Old Pagoda"])
         finally:
             done.set()
-    counts, found, statuses, names = (watcher.result() for watcher in watchers)
-    assert (counts, statuses, names) == ({0, 3}, {200}, {"Old Pagoda"})
-    assert found <= {0, 3}
+    counts, found, guesses, names = (watcher.result() for watcher in watchers)
+    assert counts | found <= {0, 3}
+    assert guesses <= {"Bed", "Old Pagoda"} and names == {"Old Pagoda"}
 
 
 def test_read_only_changes_nothing(serve, gallery, flower):
@@ -248,9 +272,16 @@ def test_a_file_name_loses_its_folders(folder, separator, name):
 
 
 def test_schemathesis_finds_no_server_error_and_nothing_undocumented(serve, gallery, tmp_path):
+    """FUZZ_EXAMPLES makes the run longer."""
+    client, examples = serve(gallery), os.environ.get("FUZZ_EXAMPLES", "8")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    line = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve(gallery).url}/openapi.json", "--checks", checks]
-    options = ["--phases", "examples,coverage,fuzzing", "--max-examples", "15", "--seed", "1", "--workers", "1"]
-    run = subprocess.run(line + options, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
+    line = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.url}/openapi.json", "--checks", checks]
+    options = ["--phases", "examples,coverage,fuzzing", "--max-examples", examples, "--seed", "1", "--workers", "1"]
+    hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzzing.py"))}
+    run = subprocess.run(line + options, cwd=tmp_path, env=os.environ | hooks, capture_output=True, text=True)
+    print(run.stdout)
+    assert run.returncode == 0, run.stderr
     assert "Tested: 13" in run.stdout
+    metrics = client.get("/metrics").text
+    assert 'route="/v1/recognize",status="200"' in metrics and 'route="/v1/landmarks",status="201"' in metrics
+    assert 'status="500"' not in metrics

@@ -38,12 +38,12 @@ def begin_upload(port, length, start=b""):
     return closing(connection)
 
 
-def wait_for_metric(url, line):
+def wait_for_metric(url, text):
     for _ in range(3000):
-        if f"\n{line}\n" in httpx.get(f"{url}/metrics").text:
+        if text in httpx.get(f"{url}/metrics").text:
             return
         time.sleep(0.02)
-    pytest.fail(f"never saw {line}")
+    pytest.fail(f"never saw {text}")
 
 
 @pytest.mark.parametrize("host", ["localhost", "LOCALHOST:8000", "127.0.0.1:1", "[::1]:8000", "127.0.0.2"])
@@ -117,19 +117,28 @@ def test_a_wrong_call_ends_with_one_line(shared, tmp_path):
         assert cause in run.stderr
 
 
-def test_sigterm_lets_a_request_finish(command, palace, tmp_path):
+def test_sigterm_lets_an_upload_and_a_waiting_write_finish(command, palace, tmp_path):
     process, url, said = command("--gallery", tmp_path / "new")
     assert "a new, empty gallery" in said
     body, port = form(palace), httpx.URL(url).port
-    with begin_upload(port, len(body), body[:1000]) as connection:
+    with (
+        begin_upload(port, len(body), body[:1000]) as connection,
+        ThreadPoolExecutor(1) as pool,
+        Gallery.open(tmp_path / "new") as gallery,
+    ):
         wait_for_metric(url, "vedute_held_bytes 1000.0")
-        process.send_signal(signal.SIGTERM)
-        with pytest.raises(ConnectionError):
-            for _ in range(3000):
-                socket.create_connection(("127.0.0.1", port)).close()
-                time.sleep(0.02)
+        with gallery.store.writing():  # It keeps the write waiting.
+            lesson = {"data": {"name": "Pagoda"}, "files": {"photo": palace}, "timeout": 600}
+            writing = pool.submit(httpx.post, f"{url}/v1/landmarks", **lesson)
+            wait_for_metric(url, "vedute_held_photos 1.0")
+            process.send_signal(signal.SIGTERM)
+            with pytest.raises(ConnectionError):
+                for _ in range(3000):
+                    socket.create_connection(("127.0.0.1", port)).close()
+                    time.sleep(0.02)
         connection.send(body[1000:])
         assert json.load(connection.getresponse())["candidates"]
+        assert (writing.result().status_code, gallery.info().photos) == (201, 1)
     assert (process.wait(600), process.stderr.read()) == (0, "")
 
 
@@ -192,6 +201,17 @@ def test_when_full_it_says_so_stays_healthy_and_recovers(serve, gallery, palace)
             assert client.get("/health").json() == {"status": "ok"}
         assert waiting.result().status_code == 201
     assert client.post("/v1/recognize", **upload).status_code == 200
+
+
+def test_googles_client_waits_out_a_full_server(serve, official, palace):
+    client = serve(limits=Limits(held_bytes=2 * len(palace)))
+    with ThreadPoolExecutor(1) as pool:
+        with begin_upload(client.port, 10**7, bytes(len(palace))):
+            wait_for_metric(client.url, f"vedute_held_bytes {len(palace)}.0")
+            requests = [{"image": {"content": palace}, "features": [{"type_": 2}]}]
+            asking = pool.submit(official(client).batch_annotate_images, requests=requests)
+            wait_for_metric(client.url, 'status="503"')
+        assert asking.result().responses[0].error.code == 0
 
 
 def test_a_slow_sender_holds_only_the_bytes_that_it_sent(serve, palace):

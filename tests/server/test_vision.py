@@ -14,14 +14,6 @@ from vedute.server.vision import Image, _content
 LANDMARKS = [{"type_": vision.Feature.Type.LANDMARK_DETECTION}]
 
 
-def official(server, credentials=None):
-    """Never without credentials: it would look for a cloud's metadata server."""
-    options = {"api_endpoint": server.url}
-    return vision.ImageAnnotatorClient(
-        transport="rest", credentials=credentials or AnonymousCredentials(), client_options=options
-    )
-
-
 def annotate(server, *requests):
     return server.post("/v1/images:annotate", json={"requests": requests})
 
@@ -30,7 +22,7 @@ def request(photo, **feature):
     return {"image": {"content": base64.b64encode(photo).decode()}, "features": [{"type": 2} | feature]}
 
 
-def test_the_official_client_gets_name_place_score_and_box(shared, palace):
+def test_the_official_client_gets_name_place_score_and_box(official, shared, palace):
     (found,) = official(shared).landmark_detection(image=vision.Image(content=palace)).landmark_annotations
     (own,) = shared.post("/v1/recognize", files={"photo": palace}).json()["landmarks"]
     assert (found.mid, found.description) == ("old-pagoda", "Old Pagoda")
@@ -41,7 +33,7 @@ def test_the_official_client_gets_name_place_score_and_box(shared, palace):
     assert corners == [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
-def test_the_token_is_an_api_key_and_a_landmark_without_a_box_fills_the_photo(serve, palace):
+def test_the_token_is_an_api_key_and_a_landmark_without_a_box_fills_the_photo(official, serve, palace):
     server = serve(token="sesame", min_confidence=0)
     answer = official(server, api_key.Credentials("sesame")).landmark_detection(image={"content": palace})
     corners = [(vertex.x, vertex.y) for vertex in answer.landmark_annotations[0].bounding_poly.vertices]
@@ -52,13 +44,13 @@ def test_the_token_is_an_api_key_and_a_landmark_without_a_box_fills_the_photo(se
 
 
 @pytest.mark.parametrize("parent", ["", "projects/p", "projects/p/locations/eu"])
-def test_each_image_of_a_batch_has_its_own_answer(shared, palace, flower, parent):
+def test_each_image_of_a_batch_has_its_own_answer(official, shared, palace, flower, parent):
     requests = [{"image": {"content": photo}, "features": LANDMARKS} for photo in (flower, b"text", palace)]
     answers = official(shared).batch_annotate_images({"requests": requests, "parent": parent}).responses
     assert [(len(answer.landmark_annotations), answer.error.code) for answer in answers] == [(0, 0), (0, 3), (1, 0)]
 
 
-def test_the_client_may_ask_for_every_feature(shared, palace):
+def test_the_client_may_ask_for_every_feature(official, shared, palace):
     answer = official(shared).annotate_image({"image": {"content": palace}})
     assert (len(answer.landmark_annotations), len(answer.label_annotations)) == (1, 0)
 
@@ -84,7 +76,7 @@ def test_any_base64_is_read_padded_or_not(content, encode):
     assert _content(Image(content=text)) == _content(Image(content=text.replace("=", ""))) == content
 
 
-def test_a_source_is_not_fetched(shared, original_gallery):
+def test_a_source_is_not_fetched(official, shared, original_gallery):
     with socket.create_server(("127.0.0.1", 0)) as bait:
         for uri in (
             f"http://127.0.0.1:{bait.getsockname()[1]}/a.jpg",
@@ -108,7 +100,7 @@ def test_faults_of_one_image_are_named(shared):
         assert answer["error"]["code"] == 3 and cause in answer["error"]["message"]
 
 
-def test_the_client_raises_on_too_many_images(shared):
+def test_the_client_raises_on_too_many_images(official, shared):
     with pytest.raises(exceptions.BadRequest, match="at most 16"):
         official(shared).batch_annotate_images(requests=[{"image": {"content": b"-"}, "features": LANDMARKS}] * 17)
 

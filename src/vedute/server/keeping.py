@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, HTTPException, Path, Query, Response, UploadFile
+from fastapi import APIRouter, Form, HTTPException, Path, Query, Response, UploadFile
+from pydantic import BaseModel, Field, field_validator
 
 from vedute.gallery import Gallery, Label
 from vedute.gallery.labels import LONGEST_NAME
@@ -11,15 +12,31 @@ from vedute.server.asking import Picture
 from vedute.server.limits import LARGEST_ID, MOST_PHOTOS
 from vedute.server.service import Served
 from vedute.server.shapes import Landmark, Landmarks, Listed, Reference, References, Removed, Taught, file_name
+from vedute.server.uploads import FORM
 
 Offset = Annotated[int, Query(ge=0, le=LARGEST_ID)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 ReferenceId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
-Place = Annotated[str | None, Form(max_length=LONGEST_NAME)]
 
 router = APIRouter(
     prefix="/v1", tags=["Gallery"], form_limits={"max_files": MOST_PHOTOS, "max_fields": 16, "max_part_size": 8192}
 )
+
+
+class Lesson(BaseModel, extra="forbid"):
+    """A landmark and photos of it. An empty field counts as absent."""
+
+    name: str = Field(min_length=1, max_length=LONGEST_NAME)
+    photo: list[UploadFile] = Field(description=f"Up to {MOST_PHOTOS}, each as a field of this name.")
+    city: str | None = Field(None, max_length=LONGEST_NAME)
+    country: str | None = Field(None, max_length=LONGEST_NAME)
+    lat: float | None = Field(None, ge=-90, le=90)
+    lon: float | None = Field(None, ge=-180, le=180)
+
+    @field_validator("lat", "lon", mode="before")
+    @classmethod
+    def _absent_if_empty(cls, given: object) -> object:
+        return given or None
 
 
 @router.get("/landmarks")
@@ -41,18 +58,11 @@ def list_landmarks(
 
 
 @router.post("/landmarks", status_code=201)
-async def add_landmark(
-    service: Served,
-    name: Annotated[str, Form(min_length=1, max_length=LONGEST_NAME)],
-    photo: Annotated[list[UploadFile], File(description=f"Up to {MOST_PHOTOS}, each as a field of this name.")],
-    city: Place = None,
-    country: Place = None,
-    lat: Annotated[float | None, Form(ge=-90, le=90)] = None,
-    lon: Annotated[float | None, Form(ge=-180, le=180)] = None,
-) -> Taught:
+async def add_landmark(service: Served, lesson: Annotated[Lesson, Form(media_type=FORM)]) -> Taught:
     """Teach a landmark, or add photos to one. If any photo is unreadable, none is added."""
-    photos = [(file_name(upload.filename), await upload.read()) for upload in photo]
-    report, references = await service.teach(Label(name, city, country, lat, lon), photos)
+    photos = [(file_name(upload.filename), await upload.read()) for upload in lesson.photo]
+    label = Label(lesson.name, lesson.city, lesson.country, lesson.lat, lesson.lon)
+    report, references = await service.teach(label, photos)
     left_out = [f"{file_name(origin)}: {cause}" for origin, cause in report.conflicts + report.errors]
     if not references:
         raise HTTPException(409, left_out[0] if left_out else "the landmark was removed while it was added")

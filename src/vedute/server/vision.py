@@ -40,13 +40,13 @@ class Image(Message):
 
 
 class Feature(Message):
-    type: str | int = Field(0, examples=["LANDMARK_DETECTION"])
-    max_results: int = Field(0, ge=0, examples=[DEFAULT_RESULTS])
+    type: str | int = 0
+    max_results: int = Field(0, ge=0)
 
 
 class AnnotateImageRequest(Message):
     image: Image = Image()
-    features: list[Feature] = []
+    features: list[Feature] = Field([], examples=[[{"type": "LANDMARK_DETECTION", "maxResults": DEFAULT_RESULTS}]])
 
 
 class BatchAnnotateImagesRequest(Message):

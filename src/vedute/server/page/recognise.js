@@ -27,7 +27,7 @@ export async function recognise(file, thorough = false) {
     ]);
     if (signal.aborted) return;
     fill($("#boxes"), result.landmarks.map((found) => found.box && box(found, result.size)));
-    answer(result.landmarks.length ? named(result) : refused(result, thorough));
+    answer(result.landmarks.length ? named(result, thorough) : refused(result, thorough));
   } catch (error) {
     if (signal.aborted) return;
     const again = make("div.actions", {}, make("button", { onclick: () => recognise(file, thorough) }, "Try again"));
@@ -63,9 +63,9 @@ function label(eyebrow, title, ...rest) {
 // Rounded down, so that a guess just short of the threshold does not seem to have reached it.
 const percent = (confidence) => (confidence < 0.01 ? "<1%" : `${Math.min(99, Math.floor(100 * confidence))}%`);
 
-function named({ landmarks, candidates }) {
+function named({ landmarks, candidates }, thorough) {
   const others = candidates.filter((candidate) => !landmarks.some((found) => found.id === candidate.id));
-  const doubt = make("details", {}, make("summary", {}, "Not right?"), guesses(others), actions(false));
+  const doubt = make("details", {}, make("summary", {}, "Not right?"), guesses(others), actions(!thorough));
   return [...landmarks.map(sighting), (others.length > 0 || server.writable) && doubt];
 }
 
