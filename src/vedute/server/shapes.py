@@ -39,7 +39,7 @@ class Candidate(Landmark):
     @classmethod
     def of(cls, candidate: recognition.Candidate, details: bool) -> Self:
         fields = candidate.to_dict() | {"evidence": [file_name(origin) for origin in candidate.evidence]}
-        return cls(**fields, **({"references": candidate.references} if details else {}))
+        return cls.model_validate(fields | ({"references": candidate.references} if details else {}))
 
 
 class Recognition(BaseModel):

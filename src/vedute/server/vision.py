@@ -35,8 +35,8 @@ class Message(BaseModel):
 
 
 class Image(Message):
-    content: str = Field("", description="The photo, in base64.")
-    source: dict[str, Any] | None = Field(None, description="Refused: the server fetches nothing.")
+    content: str = Field(default="", description="The photo, in base64.")
+    source: dict[str, Any] | None = Field(default=None, description="Refused: the server fetches nothing.")
 
 
 class Feature(Message):
