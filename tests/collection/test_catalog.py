@@ -257,7 +257,7 @@ def test_contextual_scores_follow_their_definition(seed, count):
     views, photos = vectors[:4], vectors[[0, *range(4, count + 3)]]
     expected = []
     for index, photo in enumerate(photos):
-        distance = min(1 - photo @ view + 0.03 * bool(turn) for turn, view in enumerate(views))
+        distance = min(1 - photo @ view + 0.06 * bool(turn) for turn, view in enumerate(views))
         spread = np.mean(sorted(1 - photo @ other for other in np.delete(photos, index, axis=0))[:10])
         expected.append(1 - distance * np.sqrt(0.5 / max(spread, 0.25)))
     scores = contextual_scores(views, photos)

@@ -39,9 +39,9 @@ def search(
                 hits = search_gallery(gallery, photo=photo, text=text, top=top)
         else:
             with Catalog.open() as catalog, progress("Cataloguing") as advance:
-                hits, scan = search_folder(catalog, where, photo=photo, text=text, top=top, progress=advance)
-            say_errors(scan, where)
-            unreadable = bool(scan.errors)
+                hits, errors = search_folder(catalog, where, photo=photo, text=text, top=top, progress=advance)
+            say_errors(errors, where, bool(hits))
+            unreadable = bool(errors)
     except PhotoError as error:
         raise PhotoError(f"{plain(photo)}: {error}") from error
     _show(hits, format)

@@ -16,7 +16,7 @@ from vedute.confidence import STRICT_CONFIDENCE
 from vedute.tables import TableWriter
 
 if TYPE_CHECKING:
-    from vedute.collection.catalog import Catalog, Entry, Scan
+    from vedute.collection.catalog import Catalog, Entry, Errors, Scan
     from vedute.collection.criteria import Criteria
     from vedute.collection.sidecars import Change
 
@@ -80,14 +80,14 @@ def scan_folder(catalog: "Catalog", folder: Path, criteria: "Criteria | None") -
     """Bring the catalog up to date, with progress, and name the photos that cannot be read."""
     with progress("Cataloguing") as advance:
         scan = catalog.scan(folder, criteria, advance)
-    say_errors(scan, folder)
+    say_errors(scan.errors, folder, bool(scan.entries))
     return scan
 
 
-def say_errors(scan: "Scan", folder: Path) -> None:
-    for file, cause in scan.errors:
+def say_errors(errors: "Errors", folder: Path, has_photos: bool) -> None:
+    for file, cause in errors:
         say(f"{plain(file.path)}: {cause}")
-    if not scan.entries and not scan.errors:
+    if not has_photos and not errors:
         say(f"No photos in {plain(folder)}. Is its drive mounted?")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from vedute.collection.criteria import Criteria, decode_sightings
 from vedute.collection.examining import Finding, Known, NewPhoto, decode_place, examine
-from vedute.collection.listing import File, key_range, list_files, split_key
+from vedute.collection.listing import File, key_range, list_files, split_key, with_companions
 from vedute.features.description import Description
 from vedute.files import cache_folder
 from vedute.gallery.store import Store
@@ -25,6 +25,7 @@ from vedute.recognition import Candidate
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
+Errors = list[tuple[File, str]]  # the files that cannot be read, each with the cause
 
 COMMIT_SECONDS = 1.0  # the most work that a killed run loses
 GRACE_SECONDS = 30 * 86400  # for which a missing file is remembered: its drive may come back, or it may have moved
@@ -63,8 +64,16 @@ class Scan:
     """A folder as it is now, in the order of `walk`. `described` counts the photos that the models had to look at."""
 
     entries: list[Entry]
-    errors: list[tuple[File, str]]
+    errors: Errors
     described: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The id of each readable photo in a folder, by its path."""
+
+    ids: dict[str, int]
+    errors: Errors
 
 
 class Catalog:
@@ -109,27 +118,20 @@ class Catalog:
     ) -> Scan:
         """Bring a folder's photos up to date. Without `criteria` none is recognised, and no entry has sightings."""
         folder = Path(folder)
-        files = list(list_files(folder))
+        files = list(with_companions(list_files(folder)))
         criteria_id = self._criteria_id(criteria.key()) if criteria else 0
-        known = self._known(folder, criteria_id)
-        if self._follow_moves([file for file in files if file.key not in known]):
-            known = self._known(folder, criteria_id)
-        tasks = [(file, row) for file in files if not _is_current(file, row := known.get(file.key), bool(criteria))]
-        errors: list[tuple[File, str]] = []
-        described = done = 0
-        if tasks:
-            progress(0, len(tasks))
-            for batch in timed_batches(ordered_map(partial(examine, self.store, criteria, criteria_id), tasks)):
-                with self.store.writing():
-                    known.update((found.file.key, self._keep(found, criteria_id)) for found in batch if not found.error)
-                errors += [(found.file, found.error) for found in batch if found.error]
-                described += sum(isinstance(found.photo, NewPhoto) for found in batch)
-                progress(done := done + len(batch), len(tasks))
-        failed = {file.key for file, _ in errors}
-        entries = [_entry(file, known.pop(file.key)) for file in files if file.key not in failed]
-        if entries and (known or tasks):  # A folder without a photo may be a mount point without its drive.
-            self._forget(known)
-        return Scan(entries, errors, described)
+        known = self._recall(folder, files, criteria_id)
+        due = [file for file in files if not _is_current(file, known.get(file.key), bool(criteria))]
+        errors, described = self._examine(due, known, criteria, criteria_id, progress)
+        return Scan([_entry(*pair) for pair in self._settle(files, known, errors, bool(due))], errors, described)
+
+    def contents(self, folder: str | os.PathLike[str], progress: Progress = lambda *_: None) -> Contents:
+        """As `scan`, for those who need only the pictures: it looks at no sidecar of an unchanged photo."""
+        files = list_files(Path(folder))
+        known = self._recall(Path(folder), files, 0)
+        due = list(with_companions(file for file in files if not _is_unchanged(file, known.get(file.key))))
+        errors, _ = self._examine(due, known, None, 0, progress)
+        return Contents({file.path: row.photo for file, row in self._settle(files, known, errors, bool(due))}, errors)
 
     def insert(self, new: NewPhoto) -> int:
         """Keep a described photo, within `Store.writing`, and return its id."""
@@ -156,6 +158,11 @@ class Catalog:
             if self.store.query(f"DELETE FROM criteria WHERE id IN ({surplus}) RETURNING id"):
                 self.store.query("DELETE FROM verdicts WHERE criteria NOT IN (SELECT id FROM criteria)")
         return id
+
+    def _recall(self, folder: Path, files: list[File], criteria_id: int) -> dict[bytes, Known]:
+        known = self._known(folder, criteria_id)
+        moved = self._follow_moves([file for file in files if file.key not in known])
+        return self._known(folder, criteria_id) if moved else known
 
     def _known(self, folder: Path, criteria_id: int) -> dict[bytes, Known]:
         sql = """SELECT key, stamp, beside, f.photo, f.place, taken, missing_since, sightings FROM files f
@@ -184,6 +191,27 @@ class Catalog:
                 "UPDATE OR REPLACE sidecars SET key = ? WHERE key = ?", [target + sidecar, source + sidecar]
             )
 
+    def _examine(
+        self,
+        due: list[File],
+        known: dict[bytes, Known],
+        criteria: Criteria | None,
+        criteria_id: int,
+        progress: Progress,
+    ) -> tuple[Errors, int]:
+        """Brings the store and `known` up to date. Returns the errors, and how many photos were described."""
+        errors: Errors = []
+        described = done = 0
+        if tasks := [(file, known.get(file.key)) for file in due]:
+            progress(0, len(tasks))
+            for batch in timed_batches(ordered_map(partial(examine, self.store, criteria, criteria_id), tasks)):
+                with self.store.writing():
+                    known.update((found.file.key, self._keep(found, criteria_id)) for found in batch if not found.error)
+                errors += [(found.file, found.error) for found in batch if found.error]
+                described += sum(isinstance(found.photo, NewPhoto) for found in batch)
+                progress(done := done + len(batch), len(tasks))
+        return errors, described
+
     def _keep(self, found: Finding, criteria_id: int) -> Known:
         photo = found.photo if isinstance(found.photo, int) else self.insert(found.photo)
         row = Known(found.file.stamp, found.file.beside, photo, found.place, found.taken, None, found.sightings)
@@ -192,6 +220,15 @@ class Catalog:
             sql = "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)"
             self.store.query(sql, [photo, criteria_id, found.place, found.sightings])
         return row
+
+    def _settle(
+        self, files: list[File], known: dict[bytes, Known], errors: Errors, changed: bool
+    ) -> Iterator[tuple[File, Known]]:
+        """Yields the readable files. The rest of `known` counts as missing."""
+        failed = {file.key for file, _ in errors}
+        yield from ((file, known.pop(file.key)) for file in files if file.key not in failed)
+        if len(failed) < len(files) and (known or changed):  # A folder without a photo may be a bare mount point.
+            self._forget(known)
 
     def _forget(self, missing: dict[bytes, Known]) -> None:
         now = time.time()
@@ -205,10 +242,14 @@ class Catalog:
             self.store.delete(photo for (photo,) in unused)
 
 
+def _is_unchanged(file: File, row: Known | None) -> bool:
+    return row is not None and row.stamp == file.stamp and row.missing_since is None
+
+
 def _is_current(file: File, row: Known | None, judged: bool) -> bool:
-    if row is None or row.missing_since is not None or (judged and row.sightings is None):
+    if row is None or (judged and row.sightings is None):
         return False
-    return row.stamp == file.stamp and row.beside == file.beside
+    return row.beside == file.beside and _is_unchanged(file, row)
 
 
 def _entry(file: File, row: Known) -> Entry:

@@ -1,14 +1,15 @@
 """The photos in a folder, with what tells whether each has changed, and without opening any."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from vedute.errors import UsageError
-from vedute.photos import takeout_names, walk, xmp_names
+from vedute.photos import takeout_names, xmp_names
+from vedute.photos.walking import path_prefix, walk_as_text
 
 
 class File(NamedTuple):
@@ -17,8 +18,8 @@ class File(NamedTuple):
     path: str  # under the folder as it was given
     key: bytes  # the absolute path, by which the catalog knows it
     stamp: str  # changes with the content; empty if the file cannot be reached
-    sidecars: tuple[str, ...]  # the paths of the XMP files that it has, the first in rank first
-    beside: str  # changes with those, and with Google Takeout's files
+    sidecars: tuple[str, ...] = ()  # the paths of the XMP files that it has, the first in rank first
+    beside: str = ""  # changes with those, and with Google Takeout's files
 
 
 def key_range(path: Path) -> tuple[bytes, bytes]:
@@ -42,18 +43,23 @@ def stamp_of(path: str) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns};"
 
 
-def list_files(folder: Path) -> Iterator[File]:
-    """In the order of `walk`."""
+def list_files(folder: Path) -> list[File]:
+    """In the order of `walk`, and without their companions."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder" if folder.exists() else f"there is no folder {folder}")
-    start, base, companions = len(str(folder / "x")) - 1, key_range(folder)[0], cache(_companions)
-    for path in map(str, walk([folder])):
+    start, base = len(path_prefix(folder)), key_range(folder)[0]
+    return [File(path, base + os.fsencode(path[start:]), stamp_of(path)) for path in walk_as_text([folder])]
+
+
+def with_companions(files: Iterable[File]) -> Iterator[File]:
+    """The same files with their `sidecars` and `beside`."""
+    companions = cache(_companions)
+    for path, key, stamp, _, _ in files:
         parent, separator, name = path.rpartition(os.sep)
         xmp, takeout = companions(parent + separator)
         sidecars = _among(parent + separator, xmp_names(name), xmp) if xmp else ()
         records = _among(parent + separator, takeout_names(name), takeout) if takeout else ()
-        beside = "".join(map(stamp_of, records + sidecars))
-        yield File(path, base + os.fsencode(path[start:]), stamp_of(path), sidecars, beside)
+        yield File(path, key, stamp, sidecars, "".join(map(stamp_of, records + sidecars)))
 
 
 def _companions(folder: str) -> tuple[set[str], set[str]]:
@@ -61,9 +67,8 @@ def _companions(folder: str) -> tuple[set[str], set[str]]:
     names = []
     with suppress(OSError):
         names = os.listdir(folder or os.curdir)  # noqa: PTH208
-    return {name for name in names if name.endswith((".xmp", ".XMP"))}, {
-        name for name in names if name.endswith(".json")
-    }
+    xmp = {name for name in names if name.endswith((".xmp", ".XMP"))}
+    return xmp, {name for name in names if name.endswith(".json")}
 
 
 def _among(folder: str, names: list[str], present: Collection[str]) -> tuple[str, ...]:

@@ -13,8 +13,9 @@ from vedute.parallel import ordered_map
 from vedute.recognition import Look
 
 SHORTLIST = 1000
+BLOCK = 128  # vectors to widen to float32 at a time: they stay in the processor's cache
 TURNS = (0, 90, 180, 270)  # degrees: scans and old cameras leave photos on their side, with no EXIF to say so
-TURN_COST = 0.03  # of cosine, since most photos are upright
+TURN_COST = 0.06  # of cosine, since most photos are upright; chosen on landmark queries, not on Holidays
 NEIGHBOURS = 10
 USUAL_SPREAD = 0.5  # the mean cosine distance from a photo to its neighbours, where the score is the plain cosine
 LEAST_SPREAD = 0.25  # A burst of near-copies is not a crowd.
@@ -46,13 +47,17 @@ class Query:
 
 def rank(store: Store, query: Query, top: int, among: Collection[int] | None = None) -> list[tuple[int, float]]:
     """The ids and scores of the best photos, best first. The raw vectors, read in one pass, give a shortlist."""
-    all_ids, all_scores = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
+
+    def score(chunk: tuple[np.ndarray, list[bytes]]) -> tuple[np.ndarray, np.ndarray]:
+        ids, stored = chunk
+        blocks = (neural.raw_vectors(stored[start : start + BLOCK]) for start in range(0, len(ids), BLOCK))
+        return ids, np.concatenate([block @ query.vectors.T for block in blocks]).max(axis=1)
+
     wanted = None if among is None else np.sort(np.fromiter(among, np.int64, len(among)))
     span = () if wanted is None else (int(wanted[0]) - 1, int(wanted[-1])) if len(wanted) else (0, 0)
-    for ids, stored in store.vectors(*span):
-        all_ids.append(ids)
-        all_scores.append((neural.raw_vectors(stored) @ query.vectors.T).max(axis=1))
-    ids, scores = np.concatenate(all_ids), np.concatenate(all_scores)
+    if not (chunks := list(ordered_map(score, store.vectors(*span)))):
+        return []
+    ids, scores = map(np.concatenate, zip(*chunks, strict=True))
     order = np.argsort(-scores, kind="stable")
     order = order if wanted is None else order[np.isin(ids[order], wanted)]
     if query.is_photo:

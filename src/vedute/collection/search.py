@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from vedute.atlas import Landmark
-from vedute.collection.catalog import Catalog, Progress, Scan
+from vedute.collection.catalog import Catalog, Errors, Progress
 from vedute.collection.ranking import SHORTLIST, Query, rank, rerank
 from vedute.errors import UsageError
 from vedute.features import neural
@@ -31,14 +31,14 @@ def search_folder(
     text: str | None = None,
     top: int = 10,
     progress: Progress = lambda *_: None,
-) -> tuple[list[Hit], Scan]:
-    """The best hits, and the scan that brought the catalog up to date for them."""
+) -> tuple[list[Hit], Errors]:
+    """The best hits, and the files that could not be read. New photos are catalogued first."""
     _check(photo, text, top)
     query = _query(photo, text)
-    scan = catalog.scan(folder, progress=progress)
-    scores = dict(rank(catalog.store, query, top, {entry.id for entry in scan.entries}))
-    hits = [Hit(entry.id, entry.path, round(scores[entry.id], 4)) for entry in scan.entries if entry.id in scores]
-    return sorted(hits, key=lambda hit: -scores[hit.id])[:top], scan
+    contents = catalog.contents(folder, progress)
+    scores = dict(rank(catalog.store, query, top, contents.ids.values()))
+    hits = [Hit(id, path, round(scores[id], 4)) for path, id in contents.ids.items() if id in scores]
+    return sorted(hits, key=lambda hit: -scores[hit.id])[:top], contents.errors
 
 
 def search_gallery(
