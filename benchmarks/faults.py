@@ -188,7 +188,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not __debug__:
         sys.exit("The checks are assertions: run this without -O.")
-    adding.BATCH = 4
+    adding.BATCH = adding.LONGEST_BATCH = 4
     neural.NeuralDescriber.describe = remembered(neural.NeuralDescriber.describe)
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(*(Path(folder, name) for name in ("photos", "whole", "victim")))

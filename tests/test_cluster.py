@@ -79,7 +79,7 @@ def test_adding_and_recognising_equal_the_local_ones_with_a_worker_killed(worker
     workers.start()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(adding, "BATCH", 4)
-    photos = [photo.relative_to(tmp_path) for photo in crops(tmp_path / "photos", 20, 2)]
+    photos = [photo.relative_to(tmp_path) for photo in crops(tmp_path / "photos", 20, 5)]
     photos[3].write_bytes(b"no photo")
 
     def kill_half_way(report):

@@ -113,7 +113,7 @@ def test_a_damaged_store_is_named(gallery):
 
 
 def test_ctrl_c_leaves_no_traceback_and_a_gallery_that_resumes(tmp_path):
-    photos = crops(tmp_path / "refs", 300, 3)
+    photos = crops(tmp_path / "refs", 5 * adding.BATCH, 5)
     for photo in photos[1 : adding.BATCH]:
         photo.write_bytes(b"")  # These are told of at the first commit.
     command = [sys.executable, "-m", "vedute", "add", "gallery", "refs"]

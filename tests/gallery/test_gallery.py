@@ -42,12 +42,16 @@ def test_adding_is_incremental_and_idempotent(empty, photos, tmp_path):
     check_search(empty)
 
 
-def test_what_progress_reports_is_already_committed(empty, photos, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("longest", "commits"), [(9, [0, 8, 12]), (5, [0, 5, 10, 12])])
+def test_progress_reports_commits_which_split_only_long_landmarks(
+    empty, photos, tmp_path, monkeypatch, longest, commits
+):
     monkeypatch.setattr(adding, "BATCH", 5)
+    monkeypatch.setattr(adding, "LONGEST_BATCH", longest)
     seen = []
     with Gallery.open(tmp_path / "gallery") as other:
         empty.add(tmp_path / "refs", progress=lambda report: seen.append((report.added, other.info().photos)))
-    assert seen == [(0, 0), (5, 5), (10, 10), (12, 12)]
+    assert seen == [(count, count) for count in commits]
 
 
 def test_a_photo_may_be_a_path_bytes_an_image_or_an_array(empty, photos):

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,7 @@ from vedute.photos import Source, read_photo, to_picture
 from vedute.photos.parcel import Parcel
 from vedute.photos.pictures import BYTES_AT_448
 
-BATCH = 64  # photos to a transaction
+BATCH, LONGEST_BATCH = 64, 256  # photos to a transaction
 SIDE = 448
 
 
@@ -61,6 +60,7 @@ class Described:
 
 # A description, or why there is none; None where the gallery had the photo.
 Outcome = Described | str | None
+Finished = tuple[Entry, bytes, Outcome]  # with the photo's digest
 
 
 def digest_of(photo: Source) -> bytes:
@@ -96,10 +96,22 @@ def add_entries(
                 yield _task(entry, travels=scheduler is not None)
 
     with closing(ordered_map(partial(_describe, describer), tasks(), scheduler)) as outcomes:
-        while batch := [(*under_way.popleft(), outcome) for outcome in islice(outcomes, BATCH)]:
+        for batch in _batches((*under_way.popleft(), outcome) for outcome in outcomes):
             _commit(store, batch, report)
             progress(report)
     return report
+
+
+def _batches(finished: Iterable[Finished]) -> Iterator[list[Finished]]:
+    """A batch runs on to the end of its last landmark, so that readers see none half added."""
+    batch: list[Finished] = []
+    for item in finished:
+        if len(batch) >= (LONGEST_BATCH if batch and item[0].label == batch[-1][0].label else BATCH):
+            yield batch
+            batch = []
+        batch.append(item)
+    if batch:
+        yield batch
 
 
 def _digest(entry: Entry) -> bytes:
@@ -128,7 +140,7 @@ def _describe(describer: Describer, task: Task) -> Outcome:
     return Described(describer.describe(photo.image), picture, photo.position)
 
 
-def _commit(store: Store, batch: Iterable[tuple[Entry, bytes, Outcome]], report: AddReport) -> None:
+def _commit(store: Store, batch: Iterable[Finished], report: AddReport) -> None:
     part = AddReport()
     changed: dict[int, list[Position]] = defaultdict(list)  # landmarks' rows, and where their new photos were taken
     with store.writing():
