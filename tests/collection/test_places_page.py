@@ -126,8 +126,8 @@ def test_from_the_world_to_a_picture_and_back(visit, file, device):
 def test_the_map_zooms_and_moves_and_its_pins_lead_to_places(visit, file):
     page = visit(file, **DESKTOP)
     paris, rome = (page.locator(".pin", has_text=name) for name in ("Paris", "Rome"))
-    expect(paris).to_have_attribute("title", "Paris · 3 photos")
-    expect(rome).to_have_attribute("title", "Rome · 1 photo")  # of two landmarks
+    expect(paris).to_have_attribute("title", "Paris · 3\xa0photos")
+    expect(rome).to_have_attribute("title", "Rome · 1\xa0photo")  # of two landmarks
 
     def apart():
         page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")

@@ -65,6 +65,14 @@ def test_queries_as_a_spreadsheet_saves_them(tmp_path):
     ]
 
 
+def test_rows_of_one_photo_and_spellings_of_one_suite_are_joined(tmp_path):
+    (tmp_path / "q.csv").write_text("file,landmark,suite\nx.jpg,A,Day\ny.jpg,NA,day\nx.jpg,B,DAY.\nx.jpg,A,Day\n")
+    assert read_queries(tmp_path / "q.csv") == [
+        Query(tmp_path / "x.jpg", (Label("A"), Label("B")), "Day"),
+        Query(tmp_path / "y.jpg", (), "Day"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -85,6 +93,7 @@ def test_a_label_means_a_landmark_by_name_or_alias_unless_its_place_differs(gall
     assert "eiffel-tower" not in meant_by(Label("Eiffel Tower", "Las Vegas", "United States"), None, atlas=True)
     with Gallery.open(gallery) as opened:
         assert meant_by(Label("dahlia"), opened, atlas=False) == (opened.numbered(12).id,)
+        assert meant_by(Label(NAME.replace("'", "’")), opened, atlas=False) == (opened.numbered(7).id,)
         assert meant_by(Label(NAME, "Leeds", "United Kingdom"), opened, atlas=False) == ()
         assert meant_by(Label("Eiffel Tower"), opened, atlas=False) == ()
 
@@ -131,7 +140,7 @@ def test_one_query_with_the_atlas_alone_makes_a_table_and_a_report(run, tmp_path
 def solution(tmp_path, photos):
     rows = [
         ("0a1", "palace", "99 7", "Public"),
-        ("0b2", "flower", "12", "Private"),
+        ("0b2", "flower", "12.0", "Private"),
         ("0c3", "grey", "", "Private"),
         ("0d4", "grey", "5", "Private"),  # not in the gallery
         ("1e5", "palace", "", "Ignored"),
@@ -160,12 +169,14 @@ def test_a_google_landmarks_solution_gives_scores_and_a_submission(run, gallery,
 def test_wrong_calls_with_a_solution_change_nothing(run, gallery, solution, tmp_path):
     before = solution.read_bytes()
     retrieval = write_table(tmp_path / "odd.csv", ("id", "landmarks"), ("0a1", "None"))
+    mangled = write_table(tmp_path / "excel.csv", ("id", "landmarks"), ("1.23457E+15", "7"))
     queries = write_table(tmp_path / "q.csv", ("file", "landmark"), ("a.jpg", "A"))
     for arguments, cause in [
         ((solution,), "--gallery"),
         ((solution, "--gallery", gallery, "--submission", solution), "would replace the solution"),
         ((solution, "--gallery", gallery, "--photos", gallery), "give their folder"),
         ((retrieval, "--gallery", gallery), "line 2: 'landmarks' must be"),
+        ((mangled, "--gallery", gallery), "line 2: '1.23457E+15' is no photo's id"),
         ((queries, "--submission", tmp_path / "s.csv"), "go with a Google Landmarks"),
         ((queries, "--report", queries), ".html"),
     ]:

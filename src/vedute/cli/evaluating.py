@@ -13,8 +13,11 @@ from vedute.confidence import DEFAULT_CONFIDENCE
 from vedute.errors import UsageError
 
 if TYPE_CHECKING:
+    from vedute.atlas import Landmark
     from vedute.evaluation import Scores
     from vedute.gallery import Gallery, Info
+
+LISTED = 40  # findings of each kind in a table
 
 
 def evaluate(
@@ -112,14 +115,20 @@ def print_check(gallery: "Gallery", facts: "Info", format: Summary) -> None:
     print(f"References that look mislabelled: {len(found.misfits) or 'none'}")
     if found.misfits:
         rows = [
-            (m.reference.origin, m.reference.landmark.name, f"{m.own:.2f}")
-            + ((m.looks_like.name, f"{m.likeness:.2f}") if m.looks_like else ("(no landmark here)", ""))
-            for m in found.misfits
+            (m.reference.origin, _named(m.reference.landmark), f"{m.own:.2f}")
+            + ((_named(m.looks_like), f"{m.likeness:.2f}") if m.looks_like else ("(no landmark here)", ""))
+            for m in found.misfits[:LISTED]
         ]
         print_table(("Photo", "Labelled", "Likeness", "Looks like", "Likeness"), rows)
     print(f"\nLandmarks that look like the same one: {len(found.doubles) or 'none'}")
     if found.doubles:
-        pairs = [(d.first.name, d.first.id, d.second.name, d.second.id, f"{d.likeness:.2f}") for d in found.doubles]
-        print_table(("Landmark", "Id", "Looks like", "Id", "Likeness"), pairs)
+        pairs = [(_named(d.first), _named(d.second), f"{d.likeness:.2f}") for d in found.doubles[:LISTED]]
+        print_table(("Landmark", "Looks like", "Likeness"), pairs)
+    if max(len(found.misfits), len(found.doubles)) > LISTED:
+        print(f"\nEach list shows its likeliest {LISTED}: --format json gives all.")
     if found.misfits or found.doubles:
         say("\nLook at them first. To correct a label, `vedute remove` the photo, then `vedute add` it rightly.")
+
+
+def _named(landmark: "Landmark") -> str:
+    return f"{landmark.name}, {landmark.city}" if landmark.city else landmark.name

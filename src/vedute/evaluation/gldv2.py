@@ -1,10 +1,13 @@
 """The recognition challenge of Google Landmarks v2: its solution file in, its submission out."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from vedute.atlas import fold
 from vedute.errors import UsageError
 from vedute.evaluation.outcomes import Outcome, Query
+from vedute.evaluation.queries import suite_of
 from vedute.files import replacing
 from vedute.gallery import Gallery, Label
 from vedute.gallery.gldv2 import photo_path
@@ -32,6 +35,7 @@ class Challenge:
         if submission and submission.exists() and submission.samefile(solution):
             raise UsageError("the submission would replace the solution: give it another name")
         self._gallery = gallery
+        self._spellings: dict[str, str] = {}
         photos = photos or (test if (test := solution.parent / "test").is_dir() else solution.parent)
         queries = (self._query(row, photos) for row in read_table(solution, COLUMNS, ("usage",)))
         self.queries = [query for query in queries if submission or not _is_ignored(query)]
@@ -53,14 +57,16 @@ class Challenge:
                 )
 
     def _query(self, row: Row, photos: Path) -> Query:
-        words = row.cells.get("landmarks", "").split()
+        if not re.fullmatch(r"\w{3,}", image_id := row.required("id"), re.ASCII):
+            raise row.error(f"{image_id[:40]!r} is no photo's id, which is like 0123456789abcdef")
+        words = [word.removesuffix(".0") for word in row.cells.get("landmarks", "").split()]  # as pandas saves them
         if not all(word.isdecimal() and len(word) < 19 for word in words):
             raise row.error("'landmarks' must be empty, or whole numbers with spaces between")
         known = {word: self._gallery.numbered(int(word)) for word in words}
         labels = tuple(Label(found.name if found else f"Landmark {word}") for word, found in known.items())
         ids = tuple(found.id for found in known.values() if found)
-        return Query(photo_path(photos, row.required("id")), labels, row.cells.get("usage"), ids)
+        return Query(photo_path(photos, image_id), labels, suite_of(row, "usage", self._spellings), ids)
 
 
 def _is_ignored(query: Query) -> bool:
-    return (query.suite or "").casefold() == IGNORED
+    return fold(query.suite or "") == IGNORED

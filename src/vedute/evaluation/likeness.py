@@ -18,10 +18,10 @@ SAMPLE = 256  # references of one landmark that are compared with, at most
 CHUNK = 2048  # references to a search
 
 ALIKE = 0.4  # the least likeness to another landmark that raises a doubt
-MARGIN = 0.15  # by which that must exceed a reference's likeness to its own
-ALONE = 0.6  # the least likeness to another of a landmark with one reference, which has no own to compare with
-DOUBLE = 0.85  # two landmarks are one if their likeness reaches this share of their own
-STRAY = 0.15  # a reference fits nothing below this share of the median own likeness in its landmark
+MARGIN = 0.25  # by which that must exceed a reference's likeness to its own
+ALONE = 0.75  # the least likeness to another of a landmark with one reference, which has no own to compare with
+DOUBLE = 0.9  # two landmarks are one if their likeness reaches this share of their own
+STRAY = 0.3  # a reference fits nothing below this share of the median own likeness in its landmark
 STRAY_AMONG = 4  # references, at least, for that median to mean something
 
 

@@ -5,7 +5,7 @@ const pinned = { places: [], chosen: null, covers: null, levels: new Map(), show
 // `covers` maps landmarks to pictures. With it the pins are a trip's, and have no counts: those are of all time.
 function pinPlaces(among, chosen, covers) {
   const rank = (place) => (place === chosen ? 3 : place.cover ? 2 : Number(place.kind === "landmark"));
-  const sorted = among.filter((place) => place.point).sort((a, b) => rank(b) - rank(a) || b.photos - a.photos);
+  const sorted = among.filter((place) => place.point).sort((a, b) => rank(b) - rank(a) || b.parent.photos - a.parent.photos || b.photos - a.photos);
   Object.assign(pinned, { places: sorted, chosen, covers, levels: new Map() });
 }
 
@@ -40,8 +40,9 @@ function described(places) {
   if (places.length === 1 || first === pinned.chosen) return { name: first.name, node: first };
   if (cities === 1) return whole(city) ? { name: city.name, node: city } : { name: `${first.name} +${places.length - 1}` };
   if (countries === 1 && whole(country)) return { name: country.name, node: country };
-  if (view.scale > FINE_SCALE / 2 || countries === 1) return { name: city.named ? `around ${city.name}` : country.name };
-  return { name: `${country.name} +${countries - 1}` };
+  if (view.scale < FINE_SCALE / 2 && countries > 1) return { name: `${country.name} +${countries - 1}` };
+  const mostly = city.photos > total(places, (place) => place.own) / 2;
+  return { name: !city.named ? country.name : mostly ? city.name : `around ${city.name}` };
 }
 
 function makePin(group) {

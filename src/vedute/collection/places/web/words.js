@@ -15,7 +15,7 @@ function element(selector, properties, ...children) {
 
 const figures = (count) => count.toLocaleString("en");
 const noun = (count, one, many = `${one}s`) => (count === 1 ? one : many);
-const counted = (count, ...forms) => (count ? `${figures(count)} ${noun(count, ...forms)}` : null);
+const counted = (count, ...forms) => (count ? `${figures(count)}\u00a0${noun(count, ...forms)}` : null);
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 const listFormat = new Intl.ListFormat("en-GB");
 const dayFormat = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "long", year: "numeric", timeZone: "UTC" });
