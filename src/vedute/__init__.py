@@ -7,10 +7,11 @@ from vedute.errors import ClusterError, ModelError, PhotoError, StoreError, Usag
 
 if TYPE_CHECKING:
     from vedute.gallery import Gallery, Label
+    from vedute.photos import walk
     from vedute.recognition import Candidate, Recognizer, Result, recognize
 
 # Imported on first use, so that `vedute --help` and `vedute.index` do not wait for what they do not need.
-_LAZY = {"Gallery": "gallery", "Label": "gallery"} | dict.fromkeys(
+_LAZY = {"Gallery": "gallery", "Label": "gallery", "walk": "photos"} | dict.fromkeys(
     ("Candidate", "Recognizer", "Result", "recognize"), "recognition"
 )
 
@@ -27,6 +28,7 @@ __all__ = [
     "UsageError",
     "VeduteError",
     "recognize",
+    "walk",
 ]
 
 

@@ -1,6 +1,7 @@
 """The built-in landmarks, and their text embeddings."""
 
 import csv
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -46,6 +47,11 @@ class Atlas:
         return _vectors("decoys")
 
     @cached_property
+    def crowding(self) -> np.ndarray:
+        """How alike each landmark's embedding is to its nearest others."""
+        return _vectors("crowding")
+
+    @cached_property
     def _by_name(self) -> dict[str, list[Landmark]]:
         found = defaultdict(list)
         for landmark in self.landmarks:
@@ -58,6 +64,11 @@ class Atlas:
 def load_atlas() -> Atlas:
     with TABLE.open(encoding="utf-8", newline="") as file:
         return Atlas([_landmark(row) for row in csv.DictReader(file)])
+
+
+def table_checksum() -> int:
+    """Stored with the embeddings, so that a test can tell when they are out of date."""
+    return zlib.crc32(TABLE.read_text(encoding="utf-8").encode())
 
 
 def _landmark(row: dict[str, str]) -> Landmark:

@@ -8,6 +8,8 @@ from PIL import Image
 
 from vedute.features import neural
 from vedute.photos import Photo
+from vedute.recognition import crops
+from vedute.recognition.results import Region
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Look:
     known_semantic: np.ndarray | None = None
     known_visual: np.ndarray | None = None
     known_codes: np.ndarray | None = None
+    known_parts: list[tuple[Region, "Look"]] | None = None
     _image: Image.Image | None = None
 
     @classmethod
@@ -54,3 +57,17 @@ class Look:
         if self.known_codes is None:
             self.known_visual, self.known_codes = neural.visual_features(self.image)
         return self.known_codes
+
+    @property
+    def parts(self) -> list[tuple[Region, "Look"]]:
+        """The crops that a thorough look adds."""
+        if self.known_parts is None:
+            self.known_parts = [(region, self._cropped(region)) for region in crops.regions(self.size)]
+        return self.known_parts
+
+    def _cropped(self, region: Region) -> "Look":
+        left, top, right, bottom = (
+            int(side * pixels) for side, pixels in zip(region, self.image.size * 2, strict=True)
+        )
+        crop = self.image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+        return Look(crop.copy, crop.size)

@@ -14,6 +14,7 @@ class Question:
 
     top: int
     without: str | None = None
+    position: tuple[float, float] | None = None  # the camera's, where it is to count
 
 
 class Matcher(Protocol):

@@ -18,12 +18,16 @@ class Looker:
 
     semantic: bool
     visual: bool
+    parts: bool
 
     def __call__(self, parcel: Parcel) -> Look | PhotoError:
         try:
-            return self._filled(Look.at(parcel.read()))
+            look = Look.at(parcel.read())
         except PhotoError as error:
             return error
+        for _, part in look.parts if self.parts else []:
+            self._filled(part)
+        return self._filled(look)
 
     def _filled(self, look: Look) -> Look:
         for descriptor, wanted in (("semantic", self.semantic), ("vector", self.visual), ("codes", self.visual)):

@@ -11,6 +11,14 @@ from vedute.gallery import Reference
 Region = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the photo
 
 
+def apart(a: Region | None, b: Region | None) -> bool:
+    """Whether both regions are known, and share less than a third of the smaller."""
+    if a is None or b is None:
+        return False
+    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    return 3 * shared < min((right - left) * (bottom - top) for left, top, right, bottom in (a, b))
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A ranked guess; a sighting if it is among a result's `landmarks`.
@@ -62,7 +70,8 @@ class Result:
 class Guess:
     """One matcher's opinion of one landmark. `references` are those that support it, the best first.
 
-    `matches` (n, 4) pairs x, y in the photo with x, y in the first reference, as fractions of each.
+    `matches` (n, 4) pairs x, y in the photo with x, y in the first reference, as fractions of each. `namesake` is
+    the id of the atlas's best name for the photo, if the references fit that name as well.
     """
 
     landmark: Landmark
@@ -71,6 +80,7 @@ class Guess:
     region: Region | None = None
     references: tuple[Reference, ...] = ()
     matches: np.ndarray | None = field(default=None, compare=False)
+    namesake: str | None = None
 
     def candidate(self, size: tuple[int, int]) -> Candidate:
         known, box = self.landmark, None

@@ -1,6 +1,7 @@
 """Geometric verification: whether two photos' patches match, and lie alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,13 +29,20 @@ class Verification:
     support: np.ndarray
     patches: np.ndarray  # (n, 2): each match's patch in the photo and in the reference
 
+    @cached_property
+    def summary(self) -> np.ndarray:
+        """How much matches at all; how coherently; and the inliers, counted and in two ways weighted by strength."""
+        squares, strong = self.strengths**2, self.strengths[self.inliers] ** 2
+        sums = [self.strengths.clip(0).sum(), squares @ self.support, len(strong), strong.sum(), (strong**3).sum()]
+        return np.sqrt(sums)
+
     @property
     def matches(self) -> np.ndarray:
         """The inliers (n, 4): x, y in the photo and x, y in the reference, as fractions of each."""
         matches: np.ndarray = _CENTRES[self.patches[self.inliers]].reshape(-1, 4) / GRID
         return matches
 
-    @property
+    @cached_property
     def region(self) -> Region | None:
         """The part of the photo that holds the inliers. Lone ones are left out: sky matches sky anywhere."""
         points = _CENTRES[self.patches[self.inliers & (self.support > 0), 0]]

@@ -1,0 +1,96 @@
+"""From the matchers' guesses to one ranking, and the sightings among it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vedute.atlas import Landmark, distance, load_atlas
+from vedute.recognition.position import Position, Whereabouts
+from vedute.recognition.results import Guess, apart
+
+ONE_VIEW = 2  # km
+SUREST = 1 - 1e-6
+NEGLIGIBLE = 0.01  # a confidence too small to weigh on a rival's
+# Photos of the very place are better evidence than its name: against a gallery's guess, the atlas's odds count so much.
+NAME_WEIGHT = 0.3
+
+
+def related(a: Landmark, b: Landmark) -> bool:
+    """Whether two landmarks are one, or a part and its whole. Only the atlas's have `fame`, and only those have parts."""
+    return load_atlas().related(a.id, b.id) if a.fame and b.fame else (a.id, a.fame) == (b.id, b.fame)
+
+
+def together(a: Landmark, b: Landmark) -> bool:
+    """Whether two of the atlas's landmarks may share a view, and are too unlike to be taken for each other."""
+    if not (a.fame and b.fame and a.position and b.position) or a.kind == b.kind:
+        return False
+    return bool(distance(a.position, b.position) <= ONE_VIEW)
+
+
+def ranked(guesses: list[Guess]) -> list[Guess]:
+    return sorted(guesses, key=lambda guess: -guess.confidence)
+
+
+def seen_from(camera: Position, guesses: list[Guess]) -> list[Guess]:
+    """One matcher's guesses, given where the photo was taken."""
+    factors = np.exp(Whereabouts.of([guess.landmark for guess in guesses]).log_odds(camera)).tolist()
+    # A rival that is ruled out does not free its share: the photo is then of a look-alike, which may be unknown.
+    gains = [(guess, guess.confidence * (factor - 1)) for guess, factor in zip(guesses, factors, strict=True)]
+    gains = [(guess, gain) for guess, gain in gains if gain > NEGLIGIBLE]
+    weighed = []
+    for guess, factor in zip(guesses, factors, strict=True):
+        own = min(guess.confidence, SUREST)
+        rivals = sum(gain for other, gain in gains if _compete(guess, other))
+        weighed.append(replace(guess, confidence=own * factor / (own * factor + 1 - own + rivals)))
+    return ranked(weighed)
+
+
+def joined(own: list[Guess], named: list[Guess], min_confidence: float) -> list[Guess]:
+    """A gallery's guesses and the atlas's as one ranking, in which two names for the same view weaken each other."""
+    by_id = {guess.landmark.id: guess for guess in named}
+    own = [_with_twin(it, by_id.pop(it.landmark.id, None)) if it.landmark.fame else it for it in own]
+    # The atlas would give that name to the references too, so the user has chosen another for the same thing.
+    renamed = {it.namesake for it in own if it.confidence >= min_confidence and not it.landmark.fame} - {None}
+    atlas = load_atlas()
+    named = [it for it in by_id.values() if not any(id and atlas.related(id, it.landmark.id) for id in renamed)]
+    pool = own + named
+    strong = [guess for guess in pool if guess.confidence > NEGLIGIBLE]
+    return ranked([_contested(guess, strong) for guess in pool])
+
+
+def sightings(guesses: list[Guess], min_confidence: float) -> list[Guess]:
+    """Those of a ranking that are sure enough, and that no surer one accounts for."""
+    chosen: list[Guess] = []
+    for guess in guesses:
+        if guess.confidence >= min_confidence and guess.confidence > 0 and all(_beside(guess, it) for it in chosen):
+            chosen.append(guess)
+    return chosen
+
+
+def _beside(a: Guess, b: Guess) -> bool:
+    if a.region and b.region and "atlas" not in (a.source, b.source):
+        return apart(a.region, b.region)
+    return not related(a.landmark, b.landmark) and not _compete(a, b)
+
+
+def _compete(a: Guess, b: Guess) -> bool:
+    return not (related(a.landmark, b.landmark) or apart(a.region, b.region) or together(a.landmark, b.landmark))
+
+
+def _with_twin(own: Guess, named: Guess | None) -> Guess:
+    if named is None or named.confidence <= own.confidence:
+        return own
+    if own.confidence < 0.5:  # Its references are then no evidence, and its box would mislead.
+        return replace(named, landmark=own.landmark)
+    return replace(own, confidence=named.confidence)
+
+
+def _contested(guess: Guess, others: list[Guess]) -> Guess:
+    def odds(it: Guess) -> float:
+        return min(it.confidence, SUREST) / (1 - min(it.confidence, SUREST))
+
+    rivals = [odds(it) for it in others if it.source != guess.source and _compete(guess, it)]
+    if not rivals:
+        return guess
+    weight = NAME_WEIGHT if guess.source == "gallery" else 1
+    return replace(guess, confidence=odds(guess) / (1 + odds(guess) + weight * max(rivals)))
