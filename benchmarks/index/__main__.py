@@ -10,12 +10,14 @@ from benchmarks.index import baselines, datasets, poster, report
 from benchmarks.index.datasets import VectorSet
 from benchmarks.index.measure import apart, measure
 from benchmarks.index.peers import PEERS, VEDUTE, VEDUTE_AVX2, VEDUTE_DIVIDED
+from scripts.described import Described
 from vedute.files import cache_folder
 from vedute.index.bag import EXACT_UP_TO
 
 
-def loaded(name: str, size: int, data: Path, cache: Path) -> VectorSet:
-    vectors = datasets.from_photos(name, data, cache) if name in ("sift", "dinov2") else datasets.from_file(Path(name))
+def loaded(name: str, size: int, described: Described, cache: Path) -> VectorSet:
+    ours = name in ("sift", "dinov2")
+    vectors = datasets.from_photos(name, described, cache) if ours else datasets.from_file(Path(name))
     return replace(vectors, base=vectors.base[:size])
 
 
@@ -36,8 +38,7 @@ def against_poster(load: Callable[[], VectorSet], options: argparse.Namespace) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.index", description=__doc__)
-    parser.add_argument("data", type=Path, help="the evaluation data, which holds landmarks/")
+    parser = Described.parser(__doc__)
     parser.add_argument("--sets", nargs="*", default=["sift", "dinov2"], help="also .fvecs, .bvecs and .hdf5 files")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1_000_000, 100_000, 10_000])
     parser.add_argument(
@@ -48,11 +49,10 @@ def main() -> None:
     parser.add_argument("--prepare", action="store_true", help="fill the cache, and time no search")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
+    described = Described(options.data, options.work)
 
     for name in options.sets:
-        loads = [
-            partial(loaded, name, size, options.data, options.cache) for size in sorted(options.sizes, reverse=True)
-        ]
+        loads = [partial(loaded, name, size, described, options.cache) for size in sorted(options.sizes, reverse=True)]
         for load in loads if "peers" in options.parts else ():
             vectors, results = load(), against_peers(load, options)
             if not options.prepare:
@@ -64,7 +64,7 @@ def main() -> None:
     if "holidays" in options.parts:
         entries = [VEDUTE, VEDUTE_DIVIDED, *baselines.forms(tables=100, shortlist=250), *baselines.FLANN_TREES]
         entries += [baselines.PP_INDEX, baselines.LOPQ]
-        print(report.table_2([apart({}, poster.table_2, entry, options.data, options.cache) for entry in entries]))
+        print(report.table_2([apart({}, poster.table_2, entry, described, options.cache) for entry in entries]))
 
 
 if __name__ == "__main__":

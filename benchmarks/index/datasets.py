@@ -1,6 +1,5 @@
 """The vector sets of the benchmark: two made from the shared photos, and any that a user names."""
 
-import csv
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from scripts.described import Described
 from vedute.files import replacing
 
 VECTORS = 1_000_000
@@ -39,29 +39,23 @@ def cached(path: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
     return np.load(path, mmap_mode="r")
 
 
-def listed(data: Path, table: str) -> list[dict[str, str]]:
-    with (data / "landmarks" / table).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+def shuffled(described: Described, *tables: str) -> np.ndarray:
+    """The rows of the photos of these tables, in a fixed random order."""
+    rows = np.unique(np.concatenate([described.rows(described.table(table)) for table in tables]))
+    return np.random.default_rng(0).permutation(rows)
 
 
-def photos(data: Path, *tables: str) -> Iterable[Image.Image]:
-    """The photos of these tables, in a fixed random order."""
-    files = sorted({row["file"] for table in tables for row in listed(data, table)})
-    for file in np.random.default_rng(0).permutation(files):
-        yield Image.open(data / "landmarks" / file).convert("RGB")
-
-
-def sift(photo: Image.Image) -> np.ndarray:
+def sift(described: Described, row: int) -> np.ndarray:
     import cv2
 
-    descriptors = cv2.SIFT.create().detectAndCompute(np.asarray(photo.convert("L")), None)[1]
+    grey = np.asarray(Image.open(described.photos[row]).convert("L"))
+    descriptors = cv2.SIFT.create().detectAndCompute(grey, None)[1]
     return np.empty((0, 128), np.uint8) if descriptors is None else descriptors.astype(np.uint8)
 
 
-def dinov2(photo: Image.Image) -> np.ndarray:
-    from vedute.models import run_dino
-
-    return run_dino(photo).patches.astype(np.float16)
+def dinov2(described: Described, row: int) -> np.ndarray:
+    """The value vectors of the patches in the model's last block, which are what a gallery matches."""
+    return described.values[row]
 
 
 def first(count: int, parts: Iterable[np.ndarray]) -> np.ndarray:
@@ -73,13 +67,13 @@ def first(count: int, parts: Iterable[np.ndarray]) -> np.ndarray:
     return np.concatenate(kept)[:count]
 
 
-def from_photos(name: str, data: Path, cache: Path) -> VectorSet:
+def from_photos(name: str, described: Described, cache: Path) -> VectorSet:
     """Local descriptors of the reference and background photos, with queries from the test photos."""
     describe, metric = {"sift": (sift, "l2"), "dinov2": (dinov2, "cosine")}[name]
-    references = map(describe, photos(data, "references-900.csv", "background.csv"))
+    references = (describe(described, row) for row in shuffled(described, "references-900", "background"))
     base = cached(cache / f"{name}-base.npy", lambda: first(VECTORS, references))
     rng = np.random.default_rng(0)
-    asked = (rng.permutation(describe(photo))[:QUERIES_PER_PHOTO] for photo in photos(data, "queries.csv"))
+    asked = (rng.permutation(describe(described, row))[:QUERIES_PER_PHOTO] for row in shuffled(described, "queries"))
     # The second half is for development, so that nothing is tuned to the queries that are reported.
     queries = cached(cache / f"{name}-queries.npy", lambda: first(2 * QUERIES, asked))
     return VectorSet(name, metric, base, np.array(queries[:QUERIES]))

@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
 
 from benchmarks.index.datasets import VectorSet, cached
-from benchmarks.index.peers import Contender, Dial, Search
+from benchmarks.index.peers import Contender, Search
 from vedute.index.vectors import distances
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -103,43 +103,60 @@ def least_effort(
     return enough
 
 
-def sweep(recall_at: Callable[[float], float], least: float) -> list[list[Any]]:
-    """[effort, recall, goal]: rising efforts until the goals are passed or recall stalls, then each goal's least."""
-    curve: list[list[Any]] = [[least, recall_at(least), None]]
-    while curve[-1][1] < 0.993 and len(curve) < 20:
-        if len(curve) > 4 and 1 - curve[-1][1] > 0.85 * (1 - curve[-3][1]) and curve[-1][1] > 0.8:
+class Trial(NamedTuple):
+    variant: str
+    effort: float
+    goal: float | None
+    recall: float
+    seconds: float  # of CPU, and rough: only to spare the timed run what has no chance
+
+
+def sweep(trial: Callable[[float], Trial], least: float) -> list[Trial]:
+    """Rising efforts until the goals are passed or recall stalls, then each goal's least."""
+    curve = [trial(least)]
+    while curve[-1].recall < 0.99 and len(curve) < 20:
+        if len(curve) > 4 and 1 - curve[-1].recall > 0.8 * (1 - curve[-3].recall) and curve[-1].recall > 0.8:
             break
-        curve.append([curve[-1][0] * RUNG, recall_at(curve[-1][0] * RUNG), None])
+        curve.append(trial(curve[-1].effort * RUNG))
     for goal in GOALS:
-        for effort, *_ in [point for point in curve if point[1] >= goal][:1]:
-            effort = least_effort(recall_at, goal, effort) if effort > least else least
-            curve.append([effort, recall_at(effort), goal])
+        if enough := next((point.effort for point in curve if point.recall >= goal), None):
+            effort = least_effort(lambda effort: trial(effort).recall, goal, enough) if enough > least else least
+            curve.append(trial(effort)._replace(goal=goal))
     return curve
+
+
+def contending(trials: list[Trial]) -> list[Trial]:
+    """The trials of the variants that came within a fifth of the fastest at some goal."""
+    best = {goal: min((one.seconds for one in trials if one.goal == goal), default=0) for goal in GOALS}
+    variants = {one.variant for one in trials if one.goal and one.seconds <= 1.2 * best[one.goal]}
+    return [one for one in trials if one.variant in variants and one.recall > 0.88]
 
 
 def measure(contender: Contender, load: Callable[[], VectorSet], cache: Path, timed: bool) -> Measured:
     vectors = load()
     truth, (path, seconds) = true_distances(vectors, cache), contender.built(vectors, cache)
-    record, points = path.with_suffix(".recall.json"), []
-    if timed or not record.exists():
-        dials, queries = contender.open(str(path), vectors), contender.asked(vectors)
+    record, points = path.with_suffix(".trials.json"), []
+    if record.exists() and not timed:
+        return Measured(points, seconds, path.stat().st_size)
+    dials, queries = contender.open(str(path), vectors), contender.asked(vectors)
 
-        def recall_at(dial: Dial, effort: float) -> float:
-            return recall(vectors, truth, dial(K, effort)(queries))
+    @lru_cache
+    def trial(variant: str, effort: float) -> Trial:
+        start = time.process_time()
+        ids = dials[variant](K, effort)(queries)
+        taken = time.process_time() - start
+        return Trial(variant, effort, None, recall(vectors, truth, ids), taken)
 
-        if not record.exists():
-            curves = {variant: sweep(partial(recall_at, dial), contender.least) for variant, dial in dials.items()}
-            if contender.own:
-                curves[""].append([1.0, recall_at(dials[""], 1.0), None])
-            record.write_text(json.dumps(curves))
-        for variant, curve in json.loads(record.read_text()).items() if timed else ():
-            for effort, reached, goal in (point for point in curve if point[1] > 0.85):
-                if goal:  # measured again, so that a stale cache cannot flatter anyone
-                    reached = recall_at(dials[variant], effort)
-                    assert reached >= goal - 2e-4, f"{record} is stale: delete it"
-                search = dials[variant](K, effort)
-                times = _times(search, queries, contender.own) if goal else _rough_time(search, queries)
-                points.append(Point(contender.name, contender.family, variant, effort, reached, goal, *times))
+    if not record.exists():
+        trials = [one for variant in dials for one in sweep(partial(trial, variant), contender.least)]
+        record.write_text(json.dumps([*trials, trial("", 1.0)] if contender.own else trials))
+    for one in contending([Trial(*row) for row in json.loads(record.read_text())]) if timed else ():
+        search, reached = dials[one.variant](K, one.effort), one.recall
+        if one.goal:  # measured again, so that a stale cache cannot flatter anyone
+            reached = recall(vectors, truth, search(queries))
+            assert reached >= one.goal - 2e-4, f"{record} is stale: delete it"
+        times = _times(search, queries, contender.own) if one.goal else _rough_time(search, queries)
+        points.append(Point(contender.name, contender.family, one.variant, one.effort, reached, one.goal, *times))
     return Measured(points, seconds, path.stat().st_size)
 
 
@@ -149,6 +166,5 @@ def _rough_time(search: Search, queries: np.ndarray) -> list[float]:
 
 def _times(search: Any, queries: np.ndarray, threaded: bool) -> list[float]:
     batch = microseconds(lambda: search(queries), len(queries), 0.5)
-    few = queries if batch < 500 else queries[:500]
-    times = [batch, microseconds(lambda: one_by_one(search, few), len(few), 0.5)]
+    times = [batch, microseconds(lambda: one_by_one(search, queries), len(queries), 0.5)]
     return [*times, microseconds(lambda: search(queries, threads=2), len(queries), 0.5)] if threaded else times

@@ -83,14 +83,14 @@ def open_faiss(path: str, vectors: VectorSet) -> dict[str, Dial]:
         probes = round(4 * effort)
         return f"nprobe={probes},k_factor_rf={refine}" + (f",quantizer_efSearch={max(16, probes)}" if graph else "")
 
-    return {f"refine {refine}k": dial(partial(probing, refine)) for refine in (3, 5, 10, 20)}
+    return {f"refine {refine}k": dial(partial(probing, refine)) for refine in (3, 6, 12)}
 
 
 def build_hnswlib(rows: np.ndarray) -> Callable[[str], Any]:
     import hnswlib
 
     index = hnswlib.Index("l2", rows.shape[1])
-    index.init_index(len(rows), M=24, ef_construction=100)
+    index.init_index(len(rows), M=16, ef_construction=100)
     index.add_items(rows, num_threads=1)
     return index.save_index
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from benchmarks.index.datasets import VectorSet, cached, listed
+from benchmarks.index.datasets import VectorSet
 from benchmarks.index.measure import distances_to, least_effort, microseconds, one_by_one, recall, true_distances
 from benchmarks.index.peers import Contender
+from scripts.described import Described
+from vedute.features.neural import whitening
 
 GOAL = 0.968  # the poster's R@1
 QUERIES = 500  # the slowest contenders take tens of milliseconds for each
@@ -72,33 +73,20 @@ def one_a_call(search: Callable[[np.ndarray], np.ndarray], queries: np.ndarray) 
     return microseconds(lambda: one_by_one(search, asked), len(asked), 0.3)
 
 
-def holidays(data: Path, cache: Path) -> VectorSet:
+def holidays(described: Described) -> VectorSet:
     """Every shared photo as a gallery describes it, and the Holidays queries among them."""
-
-    def describe() -> np.ndarray:
-        from vedute.features.neural import NeuralDescriber, whitening
-
-        photos = (Image.open(data / "landmarks" / file).convert("RGB") for file in files(data))
-        return whitening().apply(np.stack([NeuralDescriber().describe(photo).vector for photo in photos]))
-
-    base = np.array(cached(cache / "holidays.npy", describe))
-    return VectorSet("holidays", "cosine", base, base[[query for query, _ in scenes(data)]])
+    base = whitening().apply(np.hstack([described.semantic, described.visual])).astype(np.float16)
+    return VectorSet(f"holidays-{whitening().version}", "cosine", base, base[[query for query, _ in scenes(described)]])
 
 
-def files(data: Path) -> list[str]:
-    return sorted(row["file"] for row in listed(data, "sources.csv"))
-
-
-def scenes(data: Path) -> list[tuple[int, list[int]]]:
+def scenes(described: Described) -> list[tuple[int, list[int]]]:
     """The row of each query, and the rows of the other photos of its scene."""
-    rows, table = {file: row for row, file in enumerate(files(data))}, listed(data, "holidays.csv")
+    table = described.table("holidays")
+    rows, scene = described.rows(table), np.array([record["scene"] for record in table])
     return [
-        (
-            rows[query["file"]],
-            [rows[other["file"]] for other in table if other["scene"] == query["scene"] and other != query],
-        )
-        for query in table
-        if query["is_query"] == "1"
+        (row, rows[(scene == record["scene"]) & (rows != row)].tolist())
+        for row, record in zip(rows, table, strict=True)
+        if record["is_query"] == "1"
     ]
 
 
@@ -108,13 +96,13 @@ def average_precision(ranking: np.ndarray, positives: list[int]) -> float:
     return sum((j / r if r else 1) + (j + 1) / (r + 1) for j, r in enumerate(ranks)) / 2 / len(positives)
 
 
-def table_2(contender: Contender, data: Path, cache: Path) -> Row:
+def table_2(contender: Contender, described: Described, cache: Path) -> Row:
     """mAP over the first 250 results, the poster's ε, at effort 1."""
-    vectors = holidays(data, cache)
+    vectors = holidays(described)
     search, queries = (
         contender.open(str(contender.built(vectors, cache)[0]), vectors)[""](250, 1.0),
         contender.asked(vectors),
     )
-    pairs = zip(search(queries), scenes(data), strict=True)
+    pairs = zip(search(queries), scenes(described), strict=True)
     score = np.mean([average_precision(ids[ids != query], positives) for ids, (query, positives) in pairs])
     return Row(contender.name, contender.family, 1.0, [float(score)], one_a_call(search, queries))
