@@ -14,9 +14,9 @@ from numba.core.registry import cpu_target
 
 from benchmarks.index.peers import HASWELL
 from vedute.index import BagOfIndexes, codebook, coding, scan
-from vedute.index.layout import COARSE, FINE, raw
+from vedute.index.layout import COARSE, FINE, QUERY_TAIL, raw
 from vedute.index.selection import cut
-from vedute.index.simd import instruction_set
+from vedute.index.simd import instruction_set, store
 from vedute.index.votes import plain_votes, vote_coarse, vote_fine
 
 LESSER = {"avx2": HASWELL, "portable": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}}
@@ -24,15 +24,19 @@ ASKED = os.environ.get("VEDUTE_TEST_KERNEL")
 
 
 @njit
-def votes(blocks, fine, steps, asked):
+def votes(blocks, fine, queries):
     """Four queries as a tile, then a fifth alone."""
-    out, size = np.empty((5, 16), np.float32), 2 * steps + 2
+    steps, size = queries.shape[1] // 8, queries.shape[1] // 4 + QUERY_TAIL
+    out, asked, tile = np.empty((5, 16), np.float32), np.empty(5 * size, np.float32), (0, size, 2 * size, 3 * size)
+    for query in range(5):
+        padded = np.append(queries[query], np.zeros(16, np.float32))
+        coding.code_query(padded, 8 * steps, asked.view(np.int8), asked, query * size)
     if fine:
-        vote_fine(blocks, 0, 0, steps, asked, (0, size, 2 * size, 3 * size), out, 0, 16)
-        vote_fine(blocks, 0, 0, steps, asked, (4 * size,), out, 64, 0)
+        cast = vote_fine(blocks, 0, 0, steps, asked, tile) + vote_fine(blocks, 0, 0, steps, asked, (4 * size,))
     else:
-        vote_coarse(blocks, 0, 0, steps, asked, (0, size, 2 * size, 3 * size), out, 0, 16)
-        vote_coarse(blocks, 0, 0, steps, asked, (4 * size,), out, 64, 0)
+        cast = vote_coarse(blocks, 0, 0, steps, asked, tile) + vote_coarse(blocks, 0, 0, steps, asked, (4 * size,))
+    for query in range(5):
+        store(out, 16 * query, cast[query])
     return out
 
 
@@ -47,12 +51,11 @@ def test_votes_equal_their_definition(steps, bits, extreme):
     blocks = codebook.empty_blocks(1, steps * (2 if bits == FINE else 1) + 2)
     blocks.view(np.uint8)[0, :-2] = top if extreme else rng.integers(top + 1, size=(blocks.shape[1] - 2, 64))
     blocks.view(np.float32)[0, -2:] = rng.integers(1, 5, (2, 16))
-    queries = rng.integers(-127, 128, (5, 8 * steps)).astype(np.int8)
+    queries = rng.integers(-127, 128, (5, 8 * steps)).astype(np.float32) / 2
+    queries[:, 0] = 63.5  # so that coding them loses nothing
     if extreme:  # where sums in 16 bits would saturate
-        queries[0::2], queries[1::2] = 127, -127
-    tails = np.column_stack([np.full(5, 0.5), queries.sum(axis=1)]).astype(np.float32)
-    asked = np.hstack([queries.view(np.float32), tails])
-    np.testing.assert_allclose(votes(blocks, bits == FINE, steps, asked), plain_votes(blocks, bits, queries / 2), 1e-6)
+        queries[0::2], queries[1::2] = 63.5, -63.5
+    np.testing.assert_allclose(votes(blocks, bits == FINE, queries), plain_votes(blocks, bits, queries), 1e-6)
 
 
 @given(

@@ -15,10 +15,11 @@ CELL_RECALL = {USUAL_K: 0.98, DEPTH: 0.96}  # for each k
 CODE_RECALL = 0.996  # of what the visited cells hold
 
 
-def reach(points: np.ndarray, centres: np.ndarray) -> float:
+def reach(points: np.ndarray, centres: np.ndarray, penalties: np.ndarray) -> float:
     """The reach at which a typical query visits six times as many cells as its anchor."""
     anchor = min(15, len(centres) // 12)
-    apart = np.sort(squares(points)[:, None] + squares(centres) - 2 * points @ centres.T, axis=1).astype(np.float64)
+    apart = squares(points)[:, None] + (squares(centres) + penalties) - 2 * points @ centres.T
+    apart = np.sort(apart, axis=1).astype(np.float64)
     return float(np.clip(np.median(apart[:, 6 * anchor] / np.maximum(apart[:, anchor], 1e-37)) - 1, 0, 0.5))
 
 
@@ -49,8 +50,7 @@ def needs(segment: Divided, queries: np.ndarray, reach: float) -> np.ndarray:
         plenty, rough = 4 * plenty, truth
 
     def enough_cells(anchor: int) -> bool:
-        result = found(DEPTH, anchor, plenty)
-        return all(_recall(result[:, :k], truth[:, :k]) >= goal for k, goal in CELL_RECALL.items())
+        return all(_recall(found(k, anchor, plenty), truth[:, :k]) >= goal for k, goal in CELL_RECALL.items())
 
     anchor = _least(2, cells, enough_cells)
     attainable = found(DEPTH, anchor, plenty)

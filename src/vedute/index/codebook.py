@@ -11,7 +11,7 @@ from vedute.index.vectors import squares
 from vedute.index.votes import levels
 
 KEPT_VARIANCE = 0.8
-FEWEST_DIMENSIONS = 128  # one cache line of codes: fewer would save little
+FEWEST_DIMENSIONS = 64  # with fewer, the work around the votes outweighs them
 WIDEST_PROJECTED = 1024  # beyond this, projecting a query costs more than it saves
 STEP = 0.335  # between 16 even levels, in standard deviations: the least squared error for a Gaussian (Max, 1960)
 ROUNDS = 6
@@ -44,7 +44,8 @@ class Projection:
         needed = int(np.searchsorted(np.cumsum(variances[::-1]), KEPT_VARIANCE * variances.sum())) + 1
         kept = min(width, whole(max(needed, FEWEST_DIMENSIONS), 8))
         turn = np.linalg.qr(rng.standard_normal((kept, kept)))[0]
-        return cls(cosine, mean, (axes[:, -kept:] @ turn).astype(np.float32))
+        # Rounded to what `strips` keeps: every query reads them all.
+        return cls(cosine, mean, (axes[:, -kept:] @ turn).astype(np.float16).astype(np.float32))
 
     @property
     def dimensions(self) -> int:
@@ -60,10 +61,10 @@ class Projection:
         return self.project(self.centred(vectors, rows))
 
     def strips(self) -> np.ndarray:
-        """The axes as the search reads them, sixteen at a time: (strips, len(mean), 16)."""
+        """The axes as the search reads them, sixteen at a time: (strips, len(mean), 16) float16."""
         axes = np.empty((len(self.mean), 0), np.float32) if self.axes is None else self.axes
         axes = np.pad(axes, ((0, 0), (0, -axes.shape[1] % LANES)))
-        return np.ascontiguousarray(axes.reshape(len(axes), -1, LANES).transpose(1, 0, 2))
+        return np.ascontiguousarray(axes.reshape(len(axes), -1, LANES).transpose(1, 0, 2), np.float16)
 
 
 def empty_blocks(count: int, lines: int) -> np.ndarray:
@@ -116,6 +117,12 @@ def code_residuals(
     biases = lengths + 2 * scales * np.einsum("ij,ij->i", coded, centres) + unseen
     words = codes.view(np.uint32)
     _place(blocks, slots, words[:, 0::2] | words[:, 1::2] << 4, scales, biases)
+
+
+def shift_votes(centres: np.ndarray, blocks: np.ndarray, sizes: np.ndarray, penalties: np.ndarray) -> None:
+    """Add a penalty to the vote of each centre, and take it off its members', so that their sum stays the same."""
+    centres[:, -1].view(np.float32).flat[: len(sizes)] += penalties
+    blocks[:, -1].view(np.float32)[:] -= np.repeat(penalties, -(-sizes // LANES))[:, None]
 
 
 def cell_count(vectors: int) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vedute.index.layout import COARSE, FINE, QUERY_TAIL
 from vedute.index.simd import (
     LANES,
     LEAD,
@@ -71,7 +72,11 @@ def centred(data: np.ndarray, size: int, width: int, rows: np.ndarray, cosine: b
 
 @inner
 def code_query(point: np.ndarray, dimensions: int, octets: np.ndarray, floats: np.ndarray, word: int) -> None:
-    """Write `point` as a coded query at `word` of one buffer, seen as int8 `octets` and as `floats`."""
+    """Write `point` as a coded query at `word` of one buffer, seen as int8 `octets` and as `floats`.
+
+    After the levels comes what turns their product with a point's codes into −2 · query · levels: a factor, then a
+    term for 7-bit codes and one for 4-bit codes.
+    """
     negated = splat(0.0)
     for at in range(0, dimensions, LANES):
         some = first(load(point, at), dimensions - at, 0.0)
@@ -82,32 +87,34 @@ def code_query(point: np.ndarray, dimensions: int, octets: np.ndarray, floats: n
         level = np.int32(np.rint(point[at] * gain))
         octets[np.uint64(4 * word + at)] = level
         summed += level
-    floats[word + dimensions // 4], floats[word + dimensions // 4 + 1] = unit, summed
+    tail, shift = word + dimensions // 4, unit * summed
+    floats[tail], floats[tail + 1], floats[tail + 2] = -2 * unit, shift * (2**FINE - 1), shift * (2**COARSE - 1)
 
 
 @inner
 def vote_for_cells(centres: np.ndarray, asked: np.ndarray, word: int, count: int, out: np.ndarray) -> None:
     """The votes of `count` coded queries from `word` on, at most TILE, for every centre: one row of `out` each."""
     steps, words, gap = (centres.shape[1] - 2) // 2, centres.shape[1] * LANES, out.shape[1]
-    size = 2 * steps + 2
+    size = 2 * steps + QUERY_TAIL
     if count == TILE:
         half = (word, word + size, word + 2 * size, word + 3 * size)
         tile = (*half, word + 4 * size, word + 5 * size, word + 6 * size, word + 7 * size)
         for block in range(len(centres)):
-            vote_fine(centres, block * words, 0, steps, asked, tile, out, block * LANES, gap)
+            for query, votes in enumerate(vote_fine(centres, block * words, 0, steps, asked, tile)):
+                store(out, query * gap + block * LANES, votes)
         return
     for query in range(count):
         alone = (word + query * size,)
         for block in range(len(centres)):
             ahead = min(block * words + LEAD // 8, (len(centres) - 1) * words)
-            vote_fine(centres, block * words, ahead, steps, asked, alone, out, query * gap + block * LANES, 0)
+            store(out, query * gap + block * LANES, vote_fine(centres, block * words, ahead, steps, asked, alone)[0])
 
 
 @kernel
 def nearest_centres(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The cell of each of `points` (n, dimensions)."""
     dimensions, slots = points.shape[1], len(centres) * LANES
-    size = dimensions // 4 + 2
+    size = dimensions // 4 + QUERY_TAIL
     asked, votes = np.empty(TILE * size, np.float32), np.empty((TILE, slots), np.float32)
     octets, padded = asked.view(np.int8), np.zeros(dimensions + LANES, np.float32)
     cells = np.zeros(len(points), np.int32)

@@ -1,7 +1,7 @@
 """A segment divided into cells: 4-bit codes vote, and the stored vectors re-rank."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -44,7 +44,6 @@ class Divided:
     removed: np.ndarray  # (n,) bool, or empty if none are
     needs: np.ndarray  # the anchor, reach and spare candidates of effort 1, as calibrated
     source: MappedFile | None = None
-    unread: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # cells of `source` not yet verified
 
     @classmethod
     def from_arrays(cls, metric: str, arrays: dict[str, np.ndarray], source: MappedFile) -> "Divided":
@@ -52,8 +51,7 @@ class Divided:
         small = {name: source.verify(arrays[name]).copy() for name in ("sizes", "removed", "needs")}
         small |= {name: source.verify(arrays[name]) for name in ("mean", "strips", "centres")}
         small["ids"] = source.verify(arrays["ids"]).astype(np.int64)
-        unread = np.ones(len(small["sizes"]), bool)
-        segment = cls(metric, blocks=arrays["blocks"], vectors=arrays["vectors"], source=source, unread=unread, **small)
+        segment = cls(metric, blocks=arrays["blocks"], vectors=arrays["vectors"], source=source, **small)
         segment._check_shapes()
         return segment
 
@@ -62,7 +60,7 @@ class Divided:
         padded, sizes = whole(width, LANES), self.sizes.astype(np.int64)
         expected = {
             "mean": ((padded,), np.float32),
-            "strips": ((-(-steps // 2) if len(self.strips) else 0, padded, LANES), np.float32),
+            "strips": ((-(-steps // 2) if len(self.strips) else 0, padded, LANES), np.float16),
             "centres": ((whole(len(sizes), 2 * LANES) // LANES, 2 * steps + 2, LANES), np.int32),
             "blocks": (((-(-sizes // LANES)).sum(), steps + 2, LANES), np.int32),
             "sizes": ((len(sizes),), np.int32),
@@ -108,22 +106,26 @@ class Divided:
     @cached_property
     def _idle(self) -> np.ndarray:
         """Infinity for cells that removal has nearly emptied, which must not count as a query's nearest, else 0."""
-        idle = np.zeros(len(self.centres) * LANES, np.float32)
+        idle = np.zeros(len(self.centres) * LANES if len(self.removed) else 0, np.float32)
         if len(self.removed):
             gone = np.add.reduceat(self.removed, self._starts[:-1, 0], dtype=np.int32)
             idle[: len(gone)][gone > 0.75 * self.sizes] = np.inf
         return idle
 
     @cached_property
-    def _kernel(self) -> "partial[tuple[bool, np.ndarray]]":
+    def _kernel(self) -> "partial[tuple[bool, bool]]":
         """The search, bound to this segment. Read-only, whether built or mapped, so that it is compiled once."""
         from vedute.index.scan import search
 
-        arrays = [self.mean, self.strips, self.centres, self._idle, self.blocks, self._starts, self.removed]
+        arrays = [self.mean, raw(self.strips), self.centres, self._idle, self.blocks, self._starts, self.removed]
         arrays = [array.view() for array in (*arrays, raw(self.vectors), self.ids)]
         for array in arrays:
             array.flags.writeable = False
-        return partial(search, self.metric == "cosine", *arrays, self.vectors.itemsize, self.unread)
+        file = self.source
+        pages = (
+            (file.pages, file.offset(self.blocks), file.offset(self.vectors)) if file else (np.empty(0, np.uint8), 0, 0)
+        )
+        return partial(search, self.metric == "cosine", *arrays, self.vectors.itemsize, *pages)
 
     @cached_property
     def _recent(self) -> dict[tuple[int, float], Budget]:
@@ -161,23 +163,15 @@ class Divided:
             self.source.check_length()
         limits = budget.anchor, budget.reach, budget.most, budget.keep
         complete, fresh = self._kernel(queries, *limits, found, ids)
-        if len(fresh):
-            self._verify(fresh)
+        if fresh and self.source:
+            self.source.verify_touched()
         if not complete:
             if budget.anchor > len(self.sizes):
                 raise StoreError("the index holds values that no build writes: build it again")
             wider = replace(budget, anchor=4 * budget.anchor, most=min(4 * budget.most, len(self.sizes)))
-            return self.search_within(queries, k, wider)
+            short = np.isnan(found[:, 0])
+            found[short], ids[short] = self.search_within(queries[short], k, wider)
         if k > MOST_SORTED:
             order = np.argsort(found, axis=1, kind="stable")
             return np.take_along_axis(found, order, 1), np.take_along_axis(ids, order, 1)
         return found, ids
-
-    def _verify(self, cells: np.ndarray) -> None:
-        """Check the cells that a search has just read for the first time, before its results are believed."""
-        assert self.source
-        for cell in np.unique(cells):
-            (row, block), (end_row, end_block) = self._starts[cell : cell + 2]
-            self.source.verify(self.blocks[block:end_block])
-            self.source.verify(self.vectors[row:end_row])
-            self.unread[cell] = False

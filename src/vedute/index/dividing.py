@@ -13,6 +13,8 @@ from vedute.index.vectors import chunks, squares
 # The share of a vector's squared length outside the projection that counts against it. Near neighbours agree
 # there in part, so all of it would be too much.
 UNSEEN = 0.3
+# The share of a cell's squared radius that counts against it: at the same distance, a tight cell holds more neighbours.
+SPREAD = 0.3
 
 
 def divide(metric: str, vectors: np.ndarray, ids: np.ndarray) -> Divided:
@@ -24,12 +26,14 @@ def divide(metric: str, vectors: np.ndarray, ids: np.ndarray) -> Divided:
     coding.permute(vectors.view(np.uint8), order)
     ids, cells, sizes = ids[order], cells[order], np.bincount(cells).astype(np.int32)
     decoded = codebook.decoded_centres(centres)[: len(sizes)]
+    blocks, radii = _coded(vectors, projection, decoded, cells, sizes)
+    codebook.shift_votes(centres, blocks, sizes, SPREAD * radii)
     segment = Divided(
         metric,
         projection.mean,
         projection.strips(),
         centres,
-        _coded(vectors, projection, decoded, cells, sizes),
+        blocks,
         sizes,
         vectors,
         ids,
@@ -37,7 +41,7 @@ def divide(metric: str, vectors: np.ndarray, ids: np.ndarray) -> Divided:
         needs=np.zeros(3, np.float32),
     )
     rows = rng.permutation(len(vectors))[: calibration.QUERIES]
-    reach = calibration.reach(projection.points(vectors, rows), decoded)
+    reach = calibration.reach(projection.points(vectors, rows), decoded, SPREAD * radii)
     return replace(segment, needs=calibration.needs(segment, vectors[rows].astype(np.float32), reach))
 
 
@@ -60,10 +64,11 @@ def _cells(vectors: np.ndarray, projection: Projection, rng: np.random.Generator
 
 def _coded(
     vectors: np.ndarray, projection: Projection, centres: np.ndarray, cells: np.ndarray, sizes: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
+    """The blocks, and each cell's squared radius: a geometric mean, which one far member cannot inflate."""
     padding = -sizes % LANES
     blocks = codebook.empty_blocks((len(vectors) + padding.sum()) // LANES, projection.dimensions // 8 + 2)
-    shifts = np.cumsum(padding) - padding
+    shifts, logs = np.cumsum(padding) - padding, np.empty(len(vectors), np.float32)
     for part in chunks(len(vectors), 4 * vectors.shape[1]):
         rows = np.arange(part.start, part.stop)
         centred = projection.centred(vectors, rows)
@@ -72,4 +77,5 @@ def _coded(
         if projection.cosine:  # a zero vector is at right angles to all: as far as a squared distance of 2, not of 1
             unseen += (centred == -projection.mean).all(axis=1)
         codebook.code_residuals(blocks, rows + shifts[cells[part]], points, centres[cells[part]], unseen)
-    return blocks
+        logs[part] = np.log(np.maximum(squares(points - centres[cells[part]]) + unseen, 1e-37))
+    return blocks, np.exp(np.bincount(cells, logs) / sizes).astype(np.float32)

@@ -8,8 +8,7 @@ import math
 import mmap
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,12 @@ import numpy as np
 
 from vedute.errors import StoreError
 from vedute.files import replacing
+from vedute.index.layout import PAGE, PASSED, TOUCHED
 
 MAGIC = b"VEDUTEBI"
 VERSION = 1
 PREAMBLE = struct.Struct("<8sQQQ32x")  # magic, version, bytes of header, bytes of body
 ALIGNMENT = 64  # a cache line, and the widest vector register
-PAGE = 1 << 16
 TYPES = {"|b1", "|u1", "<f2", "<f4", "<i4", "<i8"}
 
 
@@ -77,11 +76,9 @@ class MappedFile:
         pages = -(-size // PAGE)
         if len(self._map) != PREAMBLE.size + size + 4 * pages or header_size > size:
             raise self.damaged("it is cut off, or has grown")
-        with suppress(AttributeError, OSError):  # only Linux has huge pages to offer
-            self._map.madvise(mmap.MADV_HUGEPAGE)
         self._body = np.frombuffer(self._map, np.uint8, size, PREAMBLE.size)
         self._crcs = np.frombuffer(self._map, "<u4", pages, PREAMBLE.size + size)
-        self._passed = bytearray(pages)
+        self.pages = np.zeros(pages, np.uint8)  # the state of each
         try:
             header = json.loads(self.verify(self._body[:header_size]).tobytes())
             self.settings: dict[str, Any] = header["settings"]
@@ -105,13 +102,25 @@ class MappedFile:
         if self._map.size() < len(self._map):
             raise self.damaged("it was cut off while in use")
 
+    def offset(self, part: np.ndarray) -> int:
+        """Where a slice of one of the arrays starts, in bytes from the first page."""
+        return int(part.ctypes.data - self._body.ctypes.data)
+
     def verify(self, part: np.ndarray) -> np.ndarray:
         """Check the pages under `part`, a contiguous slice of one of the arrays, and return it."""
+        start = self.offset(part)
+        self._verify_pages(range(start // PAGE, -(-(start + part.nbytes) // PAGE)) if part.size else ())
+        return part
+
+    def verify_touched(self) -> None:
+        """Check the pages that a kernel has marked."""
+        self._verify_pages(np.flatnonzero(self.pages == TOUCHED).tolist())
+
+    def _verify_pages(self, pages: Iterable[int]) -> None:
         self.check_length()
-        start = part.ctypes.data - self._body.ctypes.data
-        for page in range(start // PAGE, -(-(start + part.nbytes) // PAGE)) if part.size else ():
-            if not self._passed[page]:
+        states = self.pages.data
+        for page in pages:
+            if states[page] != PASSED:
                 if zlib.crc32(self._body[page * PAGE : (page + 1) * PAGE].data) != self._crcs[page]:
                     raise self.damaged("a checksum differs")
-                self._passed[page] = True
-        return part
+                states[page] = PASSED

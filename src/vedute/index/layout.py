@@ -4,6 +4,9 @@ import numpy as np
 
 LANES = 16  # points in a block, and float32 values in a cache line
 FINE, COARSE = 7, 4  # bits a level, of centres and of vectors. AVX2 sums two products of 7 and 8 bits in an int16
+QUERY_TAIL = 3  # float32 words that follow the levels of a coded query
+PAGE = 1 << 16  # bytes of a file under one checksum
+PASSED, TOUCHED = 1, 2  # the states of a page that has been verified, and of one that a kernel has read before that
 MOST_SORTED = 512  # the kernel leaves longer results for NumPy to sort
 
 

@@ -55,15 +55,19 @@ def rerank(
     found: np.ndarray,
     found_ids: np.ndarray,
 ) -> bool:
-    """Fill `found` and `found_ids` (queries, k) with the nearest candidates. False if a query has fewer than k."""
+    """Fill `found` and `found_ids` (queries, k) with the nearest candidates.
+
+    False if any query has fewer than k: its first distance is then NaN.
+    """
     width, k, raw = queries.shape[1], found.shape[1], queries.reshape(-1).view(np.uint8)
     point, spare = np.empty(width + LANES, np.float32), np.empty(4 * LANES, np.uint8)
     exact, length = np.empty(rows.shape[1], np.float32), width * size
     lead = 1 + LEAD // length
     next_query = next_at = waiting = 0
+    complete = True
     for query in range(len(queries)):
         widen(raw, 4, width, query, cosine, point, spare)
-        mine, count = rows[query], counts[query]
+        mine, count, sound = rows[query], counts[query], True
         for at in range(count):
             while waiting < lead and next_query < len(queries):
                 if next_at >= counts[next_query]:
@@ -77,12 +81,12 @@ def rerank(
                 next_at, waiting = next_at + 1, waiting + 1
             waiting -= 1
             exact[at] = _distance(point, data, size, width, mine[at], cosine, spare)
-            if not exact[at] < INFINITY:
-                return False
-        if cut(exact, mine, count, k, 0)[0] < k:
-            return False
+            sound &= exact[at] < INFINITY
+        if not sound or cut(exact, mine, count, k, 0)[0] < k:
+            found[query, 0], complete = np.nan, False
+            continue
         store(exact, k, splat(INFINITY))
         for at in range(k):
             place = rank(exact, k, at) if k <= MOST_SORTED else at
             found[query, place], found_ids[query, place] = exact[at], ids[mine[at]]
-    return True
+    return complete

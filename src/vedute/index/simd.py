@@ -79,6 +79,7 @@ def fetch(builder: Any, pointer: Any, index: Any) -> None:
 def primitive(result: Any) -> Callable[[Callable[..., Any]], Any]:
     """Make an intrinsic of `emit(builder, *values)`. It gets arrays as pointers, integers as int64, reals as float32.
 
+    `result` is its type, or a function from the types of the arguments to it.
     `builder.target` names the instruction set.
     """
 
@@ -97,7 +98,8 @@ def primitive(result: Any) -> Callable[[Callable[..., Any]], Any]:
             return emit(builder, *values) or context.get_dummy_value()
 
         def typed(typing_context: Any, *kinds: Any) -> Any:
-            return result(types.StarArgTuple.from_types(kinds)), generate
+            kind = result if isinstance(result, types.Type) else result(*kinds)
+            return kind(types.StarArgTuple.from_types(kinds)), generate
 
         typed.__name__, typed.__doc__ = emit.__name__, emit.__doc__
         return intrinsic(typed)

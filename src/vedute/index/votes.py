@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from vedute.index.layout import COARSE, FINE
-from vedute.index.simd import FLOATS, I8, I16, I32, INTS, LANES, call, fetch, pick, primitive, read, spread, write
+from vedute.index.simd import FLOATS, I8, I16, I32, INTS, LANES, call, fetch, lanes, pick, primitive, read, spread
 
 I64 = ir.IntType(64)
 
@@ -77,23 +77,12 @@ DOTS = {"avx512": _dot_avx512, "avx2": _dot_avx2, "portable": _dot_portable}
 def vote_on(bits: int) -> Any:
     """The intrinsic for blocks of `bits` bits a level."""
 
-    @primitive(types.none)
-    def vote(
-        builder: Any,
-        blocks: Any,
-        start: Any,
-        ahead: Any,
-        steps: Any,
-        asked: Any,
-        tile: Any,
-        out: Any,
-        at: Any,
-        gap: Any,
-    ) -> None:
+    @primitive(lambda *kinds: types.UniTuple(lanes, len(kinds[-1])))
+    def vote(builder: Any, blocks: Any, start: Any, ahead: Any, steps: Any, asked: Any, tile: Any) -> Any:
         """Score the block at word `start`, of 8 · `steps` dimensions, while fetching the one at word `ahead`.
 
-        `tile` is a tuple of word offsets of coded queries in `asked`: 2 · `steps` words of int8, then the float32
-        that a unit of them stands for, and their sum. The votes for tile[i] go to out[at + i · gap].
+        `tile` is a tuple of word offsets in `asked` of queries as `code_query` writes them, and the result a tuple
+        of their votes.
         """
 
         def plus(base: Any, count: Any, times: int = 1, more: int = 0) -> Any:
@@ -120,16 +109,16 @@ def vote_on(bits: int) -> Any:
         scale, bias = (read(builder, blocks, plus(start, steps, stride, more), FLOATS) for more in (0, LANES))
         for more in (0, LANES) if fetching else ():
             fetch(builder, blocks, plus(ahead, steps, stride, more))
-        for number, (query, slots) in enumerate(zip(queries, sums, strict=True)):
+        votes = []
+        for query, slots in zip(queries, sums, strict=True):
             product = builder.load(slots[0]) if chains == 1 else builder.add(*map(builder.load, slots))
-            unit, summed = (
-                spread(builder, read(builder, asked, plus(query, steps, 2, i), FLOATS.element)) for i in (0, 1)
+            weight, shift = (
+                spread(builder, read(builder, asked, plus(query, steps, 2, word), FLOATS.element))
+                for word in (0, 1 if bits == FINE else 2)
             )
-            shift = builder.fmul(summed, FLOATS((2**bits - 1) / 2))
-            centred = builder.fsub(builder.sitofp(product, FLOATS), shift)
-            weight = builder.fmul(scale, builder.fmul(unit, FLOATS(-2.0)))
-            votes = call(builder, "llvm.fmuladd.v16f32", FLOATS, centred, weight, bias)
-            write(builder, out, plus(at, gap, number), votes)
+            centred = call(builder, "llvm.fmuladd.v16f32", FLOATS, builder.sitofp(product, FLOATS), weight, shift)
+            votes.append(call(builder, "llvm.fmuladd.v16f32", FLOATS, centred, scale, bias))
+        return cgutils.pack_array(builder, votes)
 
     return vote
 
