@@ -12,6 +12,7 @@ import resource
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
@@ -76,9 +77,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path, help="a folder for the page, the GeoJSON and the CSV")
     parser.add_argument("--photos", type=int, default=50_000)
+    parser.add_argument("--original", help="read this photo for every picture that is made anew, to time large files")
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     entries = collection(arguments.data, arguments.photos)
+    if arguments.original:
+        entries = [replace(entry, file=entry.file._replace(path=arguments.original)) for entry in entries]
     shown = {entry.path for entry in entries if entry.sightings}
     thumbnails = {path: to_picture(read_photo(path).image, THUMBNAIL_SIDE) for path in shown}
 

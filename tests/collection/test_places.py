@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from tests.collection.places_records import COLOSSEUM, EIFFEL, LEEDS, MONTMARTRE, NAME, TRASTEVERE, photo
 from vedute.atlas import Landmark, distance
-from vedute.collection.places import group_photos, write_csv, write_geojson
+from vedute.collection.places import group_photos, leave_out, write_csv, write_geojson
 from vedute.collection.places.towns import NEAR, load_towns
 from vedute.collection.places.trips import find_trips
+from vedute.errors import UsageError
 
 
 def listed(*photos, **options):
@@ -89,6 +90,19 @@ def test_a_gallerys_landmark_is_placed_by_what_is_known_and_never_at_the_camera(
     [place] = group_photos([photo(Landmark("mill", "Old Mill", **facts), at=at)])
     assert (place.city.country, place.city.name) == expected
     assert place.position is None or place.position != at
+
+
+def test_what_is_left_out_takes_its_photos_along_and_a_misspelt_name_is_refused():
+    places = group_photos([photo(EIFFEL), photo(at=MONTMARTRE), photo(EIFFEL, COLOSSEUM), photo(COLOSSEUM)])
+
+    def without(*names):
+        return {place.name: len(place.photos) for place in leave_out(places, names)}
+
+    assert without("tour eiffel") == {"near Paris": 1, "Colosseum": 1}
+    assert without("PARIS") == without("France") == {"Colosseum": 1}
+    assert without("near Paris", "Rome") == {"Eiffel Tower": 1}
+    with pytest.raises(UsageError, match="'Pariss'"):
+        without("Pariss")
 
 
 def trips(*photos):

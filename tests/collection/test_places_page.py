@@ -191,6 +191,9 @@ def test_the_command_on_real_photos(program, tmp_path, monkeypatch, capsys):
         ("near Paris", "Paris", "2019-05-02"),
     ]
 
+    assert "Wrote 1 place to" in run(folder, "--without", "our pagoda", *options, tmp_path / "places.csv")[1]
+    assert "Pagoda" not in (tmp_path / "places.csv").read_text()
+
     before = page.read_bytes()
     (tmp_path / "unmounted").mkdir()
     assert run(tmp_path / "unmounted", *options, page)[0] == 2 and page.read_bytes() == before

@@ -21,11 +21,14 @@ def places(
     ignore_gps: options.IgnoreGps = False,
     title: Annotated[str, typer.Option(metavar="TEXT", help="The page's heading.")] = "Where we have been",
     no_pictures: Annotated[bool, typer.Option("--no-pictures", help="Leave all pictures out of the page.")] = False,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Leave out a landmark, town or country. May be repeated.")
+    ] = None,
 ) -> None:
     """Map where a folder's photos were taken."""
     from vedute.collection.catalog import Catalog
     from vedute.collection.criteria import Criteria
-    from vedute.collection.places import group_photos, write_csv, write_geojson, write_map
+    from vedute.collection.places import group_photos, leave_out, write_csv, write_geojson, write_map
 
     options.check_output(output, "--output", (".html", ".htm", ".geojson", ".csv"))
     with options.opened(gallery) as known, Catalog.open() as catalog:
@@ -34,7 +37,8 @@ def places(
             if scan.errors:
                 raise typer.Exit(1)
             raise UsageError(f"{output} was not written")
-        found = group_photos(scan.entries, not ignore_gps)
+        everywhere = group_photos(scan.entries, not ignore_gps)
+        found = leave_out(everywhere, without or ())
         match output.suffix.lower():
             case ".csv":
                 write_csv(found, output)
@@ -44,7 +48,7 @@ def places(
                 with progress("Making pictures") as advance:
                     write_map(found, output, title, None if no_pictures else catalog.thumbnail, advance)
     photos = len({entry.id for entry in scan.entries})
-    placed = {photo.id: bool(place.landmark) for place in found for photo in place.photos}
+    placed = {photo.id: bool(place.landmark) for place in everywhere for photo in place.photos}
     named = sum(placed.values())
     say(
         f"{counted(photos, 'photo')}: {named:,} with a landmark, {len(placed) - named:,} more by their GPS, "

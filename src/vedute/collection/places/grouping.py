@@ -7,10 +7,12 @@ from datetime import date
 
 import numpy as np
 
+from vedute.atlas import fold
 from vedute.atlas.towns import country_code
 from vedute.collection.catalog import Entry
 from vedute.collection.places.countries import load_world
 from vedute.collection.places.towns import Town, load_towns
+from vedute.errors import UsageError
 from vedute.recognition import Candidate
 
 Position = tuple[float, float]
@@ -70,6 +72,27 @@ def group_photos(entries: Iterable[Entry], use_gps: bool = True) -> list[Place]:
     for id, found in sorted(at_landmark.items()):
         seen_from = Counter(surroundings[photo.id] for photo in found if photo.id in surroundings)
         places.append(Place(landmarks[id], _city_of(landmarks[id], seen_from, own_cities), found))
+    return _largest_first(places)
+
+
+def leave_out(places: Sequence[Place], names: Iterable[str]) -> list[Place]:
+    """Without the landmarks, towns and countries of these names, and without their photos anywhere else."""
+    hidden: set[int] = set()
+    for name in names:
+        found = {photo.id for place in places if _is_called(place, name) for photo in place.photos}
+        if not found:  # A slip of the keys must not put it on a page that is then shared.
+            raise UsageError(f"no landmark, town or country of these photos is called {name!r}")
+        hidden |= found
+    kept = (replace(place, photos=[photo for photo in place.photos if photo.id not in hidden]) for place in places)
+    return _largest_first(place for place in kept if place.photos)
+
+
+def _is_called(place: Place, name: str) -> bool:
+    own = (place.landmark.id, *place.landmark.aliases) if place.landmark else ()
+    return fold(name) in map(fold, filter(None, (place.name, place.city.name, place.city.country, *own)))
+
+
+def _largest_first(places: Iterable[Place]) -> list[Place]:
     return sorted(places, key=lambda place: (-len(place.photos), place.name, place.city.country or ""))
 
 

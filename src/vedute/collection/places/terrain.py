@@ -1,4 +1,4 @@
-"""Hills, lakes and rivers, from the data files of Matplotlib's Basemap: Natural Earth's relief, and GSHHG."""
+"""Hills, lakes and rivers, from the data files of Matplotlib's Basemap: shadedrelief.com's image, and GSHHG."""
 
 import io
 from collections import Counter

@@ -135,9 +135,10 @@ function drawRoute(view, colour, route) {
 
 function drawNames(view, colour, taken) {
   const zoom = Math.log2(view.scale / 256);
-  const write = (name, [x, y]) => {
+  taken.push([0, view.height - 8, view.width, view.height]); // the scale and the credit
+  const write = (name, [x, y], air = 0) => {
     const half = pen.measureText(name).width / 2 + 10;
-    const box = [x - half, y - 13, x + half, y + 13];
+    const box = [x - half - air, y - 13 - air, x + half + air, y + 13 + air];
     if (taken.some((other) => overlap(box, other))) return;
     taken.push(box);
     pen.fillText(name, x, y);
@@ -151,7 +152,7 @@ function drawNames(view, colour, taken) {
   const fewestPeople = 3e6 / 3 ** (zoom - 4.5);
   for (const town of zoom > 4 ? towns : []) {
     if (town.people < fewestPeople) break;
-    if (inSight(onScreen(town, view), view, 0)) write(town.name, onScreen(town, view));
+    if (inSight(onScreen(town, view), view, 0)) write(town.name, onScreen(town, view), 22);
   }
 }
 

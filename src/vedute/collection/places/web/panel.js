@@ -64,11 +64,12 @@ function heading(node, ...notes) {
   return element("header", {}, element("nav.crumbs", {}, crumbs), element("h1", {}, node.name), element("p", {}, dotted(...notes)));
 }
 
-// A drive passes many towns: those that follow one another without a landmark make one leg.
+// A drive passes many towns: those that follow one another on one day, without a landmark, make one leg.
 function legsOf(trip) {
   const legs = [];
   for (const stop of trip.stops) {
-    if (legs.length && [stop, legs.at(-1)[0]].every((one) => one.city.named && !landmarksOf(one).length)) legs.at(-1).push(stop);
+    const before = legs.at(-1)?.[0];
+    if (before?.first === stop.first && [before, stop].every((one) => one.city.named && !landmarksOf(one).length)) legs.at(-1).push(stop);
     else legs.push([stop]);
   }
   return legs;
