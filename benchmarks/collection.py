@@ -26,6 +26,7 @@ from PIL import Image, ImageOps
 from scripts.described import Described
 from vedute.collection import Catalog, Criteria, examining, search_folder, tag_photos, untag_photos
 from vedute.collection.examining import THUMBNAIL_SIDE, NewPhoto
+from vedute.features.description import Description
 from vedute.files import cache_folder
 from vedute.gallery import Gallery
 from vedute.gallery.adding import digest_of
@@ -60,13 +61,13 @@ class Bench:
                 content = (self.root / record["file"]).read_bytes()
                 photo = read_photo(content)
                 thumbnail = to_picture(photo.image, THUMBNAIL_SIDE)
-                vector = np.concatenate([self.described.semantic[row], self.described.visual[row]])
+                description = Description(self.described.vectors[row], self.described.codes(row))
                 for number in range(first, self.photos, len(records)):
                     path = self.large / f"{2005 + number // 2500}/event {number // 125}/IMG_{number:05}.jpg"
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content + str(number).encode())
                     Path(f"{path}.xmp").write_bytes(sidecar)
-                    catalog.insert(NewPhoto(digest_of(path), vector, photo.size, thumbnail))
+                    catalog.insert(NewPhoto(digest_of(path), description, photo.size, thumbnail))
         with Catalog.open() as catalog:
             catalog.scan(self.large)
 

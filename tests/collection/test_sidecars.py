@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from vedute.collection import markup
 from vedute.collection.keywords import Tag
 from vedute.collection.sidecars import retag, untag_sidecar
 from vedute.photos import walk
@@ -285,3 +286,29 @@ def test_killed_at_any_moment_it_leaves_the_old_or_the_new_sidecar(sidecar):
         if attempt >= 40 and len(seen) > 1:
             break
     assert seen == states
+
+
+def test_empty_tags_list_does_not_start_to_hide_the_other_keywords(sidecar, values):
+    fields = "<digiKam:TagsList><rdf:Seq/></digiKam:TagsList><lr:hierarchicalSubject><rdf:Bag><rdf:li>People|Anna"
+    sidecar.write_bytes(original := packet(f">{fields}</rdf:li></rdf:Bag></lr:hierarchicalSubject>"))
+    assert round_trip(sidecar, values)["XMP-digiKam:TagsList"] == ["People/Anna", OURS["XMP-digiKam:TagsList"]]
+    assert sidecar.read_bytes() == original
+
+
+def test_deleted_tag_is_no_seed_when_its_field_is_made_again(sidecar, exiftool, values):
+    tag(sidecar, EIFFEL)
+    exiftool("-overwrite_original", "-TagsList=", sidecar)
+    tag(sidecar, EIFFEL, LOUVRE)
+    assert values(sidecar)["XMP-digiKam:TagsList"] == ["Landmarks/France/Paris/Louvre"]
+
+
+def test_thousands_of_keywords_take_as_many_edits_as_one(sidecar, monkeypatch):
+    parsed, parse, counts = [], markup._parse, []
+    monkeypatch.setattr(markup, "_parse", lambda data: parsed.append(1) or parse(data))
+    for keywords in (1, 2000):
+        items = "".join(f"<rdf:li>k{number}</rdf:li>" for number in range(keywords))
+        sidecar.write_bytes(packet(f"><dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>"))
+        parsed.clear()
+        assert tag(sidecar, EIFFEL).added and untag_sidecar(sidecar, write=True).removed
+        counts.append(len(parsed))
+    assert counts[0] == counts[1]

@@ -13,6 +13,7 @@ from vedute.cli import options
 from vedute.cli.options import Format
 from vedute.cli.output import counted, plain, print_json, print_row, progress, say
 from vedute.confidence import STRICT_CONFIDENCE
+from vedute.errors import StoreError
 from vedute.tables import TableWriter
 
 if TYPE_CHECKING:
@@ -29,8 +30,12 @@ def tag(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder of photos.")],
     gallery: options.GalleryOption = None,
     write: Write = False,
-    review: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Make a contact sheet a landmark.")] = None,
-    restore: Annotated[bool, typer.Option("--restore", help="Also add the tags that you have deleted.")] = False,
+    review: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Make contact sheets, to check by eye.")
+    ] = None,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Also add the tags that you have deleted or withheld.")
+    ] = False,
     no_atlas: options.NoAtlas = False,
     min_confidence: options.MinConfidence = STRICT_CONFIDENCE,
     ignore_gps: options.IgnoreGps = False,
@@ -44,7 +49,10 @@ def tag(
     options.check_output(review, "--review", (".html", ".htm"))
     with options.opened(gallery) as known, Catalog.open() as catalog:
         criteria = Criteria(known, not no_atlas, min_confidence, not ignore_gps)
-        scan = scan_folder(catalog, folder, criteria)
+        try:
+            scan = scan_folder(catalog, folder, criteria)
+        except StoreError as error:
+            raise StoreError(f"{error}. No sidecar was changed") from error
         named = sum(bool(entry.sightings) for entry in scan.entries)
         say(f"{counted(len(scan.entries), 'photo')}, {scan.described:,} new to the catalog: {named:,} with a landmark.")
         declined = set()
@@ -128,8 +136,9 @@ def _reporting(format: Format, write: bool) -> Iterator[_Report]:
     report = _Report(format, write)
     try:
         yield report
-    except KeyboardInterrupt:
-        say("Interrupted: the other sidecars are not done, and none is damaged. The same command carries on.")
+    except (KeyboardInterrupt, OSError):  # Also when the rows go to a pipe that is closed, or to a full disk.
+        if write:
+            say("Stopped early: some sidecars may not be done, and none is damaged. The same command carries on.")
         raise
     counts = report.counts
     lines = {
@@ -137,7 +146,7 @@ def _reporting(format: Format, write: bool) -> Iterator[_Report]:
         "remove": "removed" if write else "to remove",
         "withhold": "withheld" if write else "to withhold",
         "staying": "already in place",
-        "declined": "left out because you deleted them (tag --restore adds them)",
+        "declined": "left out because you deleted or withheld them (tag --restore adds them)",
     }
     parts = [f"{counts[key]:,} {text}" for key, text in lines.items() if counts[key]]
     say(f"Tags: {', '.join(parts)}." if parts else "No tag was changed." if write else "No tag to change.")

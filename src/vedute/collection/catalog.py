@@ -10,12 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
-import numpy as np
-
 from vedute.collection.criteria import Criteria, decode_sightings
 from vedute.collection.examining import Finding, Known, NewPhoto, decode_place, examine
 from vedute.collection.listing import File, key_range, list_files, split_key, with_companions
-from vedute.features.description import Description
+from vedute.errors import StoreError
+from vedute.features.neural import LOCAL_VERSION
 from vedute.files import cache_folder
 from vedute.gallery.store import Store
 from vedute.models import REVISIONS
@@ -90,14 +89,23 @@ class Catalog:
     def open(cls, folder: str | os.PathLike[str] | None = None) -> Self:
         """Open the catalog, or start it."""
         folder = Path(folder or cls.default_folder())
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)  # It holds thumbnails and positions.
         describer = json.dumps(REVISIONS)
-        store = Store.open(folder, "catalog", {"method": "neural", "describer": describer}, TABLES)
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)  # It holds thumbnails and positions.
+            settings: dict[str, str | int] = {"method": "neural", "describer": describer, "local": LOCAL_VERSION}
+            store = Store.open(folder, "catalog", settings, TABLES)
+        except (OSError, StoreError) as error:
+            cause = f"cannot make {folder}: {error.strerror}" if isinstance(error, OSError) else error
+            raise StoreError(f"{cause}. This is the catalog: VEDUTE_CACHE names another folder for it") from error
         if store.get("describer") != describer:
             with store.writing():
                 store.delete([photo for (photo,) in store.query("SELECT id FROM photos")])
                 store.set("describer", describer)
+        if store.get("local") != LOCAL_VERSION:  # The vectors still hold. A photo is decoded if its patches are needed.
+            with store.writing():
+                store.query("UPDATE details SET local = x''")
+                store.set("local", LOCAL_VERSION)
         return cls(store)
 
     def close(self) -> None:
@@ -137,8 +145,7 @@ class Catalog:
         """Keep a described photo, within `Store.writing`, and return its id."""
         if (copy := self.store.find(new.digest)) is not None:
             return copy
-        # Patch codes are left out: they are more than all the rest, and few photos ever need them.
-        photo = self.store.insert(new.digest, "", Description(new.vector, np.empty(0)), new.thumbnail)
+        photo = self.store.insert(new.digest, "", new.description, new.thumbnail)
         self.store.query("INSERT INTO sizes VALUES (?, ?, ?)", [photo, *new.size])
         return photo
 

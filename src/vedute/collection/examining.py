@@ -10,6 +10,7 @@ import numpy as np
 from vedute.collection.criteria import Criteria, encode_sightings
 from vedute.collection.listing import File
 from vedute.errors import PhotoError
+from vedute.features.description import Description
 from vedute.features.neural import SEMANTIC, VISUAL
 from vedute.gallery.adding import digest_of
 from vedute.gallery.store import Store
@@ -35,7 +36,7 @@ class Known(NamedTuple):
 @dataclass(frozen=True)
 class NewPhoto:
     digest: bytes
-    vector: np.ndarray
+    description: Description
     size: tuple[int, int]
     thumbnail: bytes
 
@@ -64,8 +65,22 @@ def examine(store: Store, criteria: Criteria | None, criteria_id: int, task: tup
         return _examine(store, criteria, criteria_id, file, known if known and known.stamp == file.stamp else None)
     except PhotoError as error:
         return Finding(file, error=str(error))
+
+
+def _stored(store: Store, photo: int) -> tuple[Description, tuple[int, int]]:
+    sql = """SELECT vector, local, width, height FROM vectors JOIN details USING (photo) JOIN sizes USING (photo)
+        WHERE photo = ?"""
+    if not (rows := store.query(sql, [photo])):
+        raise PhotoError("another run changed the catalog meanwhile: run again")
+    vector, codes, width, height = rows[0]
+    return Description(np.frombuffer(vector, np.float16), np.frombuffer(codes, np.uint8)), (width, height)
+
+
+def _digest(path: Path) -> bytes:
+    try:
+        return digest_of(path)
     except OSError as error:
-        return Finding(file, error=(error.strerror or "no such file").lower())
+        raise PhotoError((error.strerror or "no such file").lower()) from error
 
 
 def _examine(store: Store, criteria: Criteria | None, criteria_id: int, file: File, known: Known | None) -> Finding:
@@ -76,11 +91,12 @@ def _examine(store: Store, criteria: Criteria | None, criteria_id: int, file: Fi
     else:
         position, time = read_place_and_time(path)
         place, taken = ",".join(map(str, position or ())), time.isoformat() if time else None
-    photo: int | NewPhoto | None = known.photo if known else store.find(digest := digest_of(path))
-    look = None
+    photo: int | NewPhoto | None = known.photo if known else store.find(digest := _digest(path))
     if photo is None:
         look = Look.at(decoded(SIDE))
-        photo = NewPhoto(digest, look.vector, look.size, to_picture(look.image, THUMBNAIL_SIDE))
+        photo = NewPhoto(
+            digest, Description(look.vector, look.codes), look.size, to_picture(look.image, THUMBNAIL_SIDE)
+        )
     finding = Finding(file, photo, place, taken)
     if criteria is None:
         return finding
@@ -88,21 +104,16 @@ def _examine(store: Store, criteria: Criteria | None, criteria_id: int, file: Fi
         sql = "SELECT sightings FROM verdicts WHERE photo = ? AND criteria = ? AND place = ?"
         if (sightings := store.value(sql, [photo, criteria_id, place])) is not None:
             return replace(finding, sightings=sightings)
-        rows = store.query(
-            "SELECT vector, width, height FROM vectors JOIN sizes USING (photo) WHERE photo = ?", [photo]
-        )
-        if not rows:
-            raise PhotoError("another run changed the catalog meanwhile: run again")
-        vector, size = np.frombuffer(rows[0][0], np.float16), rows[0][1:]
+        description, size = _stored(store, photo)
     else:
-        vector, size = photo.vector, photo.size
+        description, size = photo.description, photo.size
     recognizer = criteria.recognizer
     look = Look(
         lambda: decoded(recognizer.side).image,
         size,
         decode_place(place),
-        known_semantic=vector[SEMANTIC],
-        known_visual=vector[VISUAL],
-        known_codes=look.known_codes if look else None,
+        known_semantic=description.vector[SEMANTIC],
+        known_visual=description.vector[VISUAL],
+        known_codes=description.local if description.local.size else None,
     )
     return replace(finding, sightings=encode_sightings(recognizer.judge(look).landmarks))

@@ -52,7 +52,8 @@ def search_gallery(
         views = neural.whitening().apply(query.vectors)
         near = [gallery.method.index.search(view, max(top, SHORTLIST)) for view in views]
         pairs = sorted((-float(cosine), int(id)) for found in near for cosine, id in zip(*found, strict=True))
-        scores = rerank(gallery.store, query, list(dict.fromkeys(id for _, id in pairs))[: max(top, SHORTLIST)])[:top]
+        shortlist = list(dict.fromkeys(id for _, id in pairs))[: max(top, SHORTLIST)]
+        scores = rerank(gallery.store, query, shortlist, gallery.method.codes)[:top]
     else:
         scores = rank(gallery.store, query, top)
     known = gallery.references(id for id, _ in scores)
