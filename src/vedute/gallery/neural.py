@@ -19,7 +19,7 @@ from vedute.photos import read_photo
 # Global vectors are stored raw, and hold for as long as the models do. Patch codes are stored projected: `local` names
 # the projection of the photos after the id `local_after`, and the others' codes are made again from their pictures.
 SETTINGS: dict[str, str | int] = {"method": "neural", "models": json.dumps(REVISIONS), "local": neural.LOCAL_VERSION}
-REMADE_CODES = 1024  # kept in memory, at 32 KB each
+REMADE_CODES = 1024  # kept in memory, at 8 KB each
 
 
 class NeuralMethod:
