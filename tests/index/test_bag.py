@@ -87,6 +87,13 @@ def test_the_default_effort_suits_any_data(kind, metric, recall):
     assert recall(index.search(queries), queries, vectors, metric) >= 0.95
 
 
+def test_the_default_effort_suits_a_query_that_is_new_to_a_set_of_near_copies(recall):
+    rng = np.random.default_rng(0)
+    originals, queries = np.split(rng.normal(size=(400, 160)).astype(np.float32), [200])
+    vectors = originals.repeat(60, axis=0) + 0.1 * rng.standard_normal((12_000, 160), np.float32)
+    assert recall(BagOfIndexes.build(vectors, exact_up_to=1).search(queries), queries, vectors) >= 0.95
+
+
 @given(
     st.integers(1, 300),
     st.integers(1, 70),

@@ -41,8 +41,8 @@ def divide(metric: str, vectors: np.ndarray, ids: np.ndarray) -> Divided:
         needs=np.zeros(3, np.float32),
     )
     rows = rng.permutation(len(vectors))[: calibration.QUERIES]
-    reach = calibration.reach(projection.points(vectors, rows), decoded, SPREAD * radii)
-    return replace(segment, needs=calibration.needs(segment, vectors[rows].astype(np.float32), reach))
+    queries, points = vectors[rows].astype(np.float32), projection.points(vectors, rows)
+    return replace(segment, needs=calibration.needs(segment, queries, points, decoded, SPREAD * radii))
 
 
 def _cells(vectors: np.ndarray, projection: Projection, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
