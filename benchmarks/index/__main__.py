@@ -52,7 +52,9 @@ def main() -> None:
     described = Described(options.data, options.work)
 
     for name in options.sets:
-        loads = [partial(loaded, name, size, described, options.cache) for size in sorted(options.sizes, reverse=True)]
+        count = len(loaded(name, max(options.sizes), described, options.cache).base)
+        sizes = sorted({min(size, count) for size in options.sizes}, reverse=True)
+        loads = [partial(loaded, name, size, described, options.cache) for size in sizes]
         for load in loads if "peers" in options.parts else ():
             vectors, results = load(), against_peers(load, options)
             if not options.prepare:

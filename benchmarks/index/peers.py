@@ -55,7 +55,7 @@ def build_faiss(recipe: str, rows: np.ndarray) -> Callable[[str], Any]:
     (count, width), root = rows.shape, 2 ** round(np.log2(len(rows)) / 2)
     index = faiss.index_factory(width, recipe.format(root=2 * root, wide=4 * root, pairs=width // (2 - width % 2)))
     if hasattr(index, "hnsw"):
-        index.hnsw.efConstruction = 100
+        index.hnsw.efConstruction = 64
     index.train(np.random.default_rng(0).permutation(rows[:: max(1, count // 200_000)]))
     index.add(rows)
     return partial(faiss.write_index, index)
@@ -83,14 +83,14 @@ def open_faiss(path: str, vectors: VectorSet) -> dict[str, Dial]:
         probes = round(4 * effort)
         return f"nprobe={probes},k_factor_rf={refine}" + (f",quantizer_efSearch={max(16, probes)}" if graph else "")
 
-    return {f"refine {refine}k": dial(partial(probing, refine)) for refine in (3, 6, 12)}
+    return {f"refine {refine}k": dial(partial(probing, refine)) for refine in (3, 6, 12, 24)}
 
 
 def build_hnswlib(rows: np.ndarray) -> Callable[[str], Any]:
     import hnswlib
 
     index = hnswlib.Index("l2", rows.shape[1])
-    index.init_index(len(rows), M=16, ef_construction=100)
+    index.init_index(len(rows), M=16, ef_construction=64)
     index.add_items(rows, num_threads=1)
     return index.save_index
 
@@ -108,9 +108,15 @@ def open_hnswlib(path: str, vectors: VectorSet) -> dict[str, Dial]:
     return {"": dial}
 
 
+def widened(rows: np.ndarray) -> np.ndarray:
+    """SymphonyQG takes 64 dimensions or more."""
+    return rows if rows.shape[1] >= 64 else np.pad(rows, ((0, 0), (0, 64 - rows.shape[1])))
+
+
 def build_symphony(rows: np.ndarray) -> Callable[[str], Any]:
     from rabitqlib import SymqgIndex
 
+    rows = widened(rows)
     index = SymqgIndex(rows.shape[1], seed=0)
     index.add(rows, num_threads=1)
     return index.save
@@ -120,7 +126,7 @@ def open_symphony(path: str, vectors: VectorSet) -> dict[str, Dial]:
     from rabitqlib import SymqgIndex
 
     index = SymqgIndex.load(path)
-    return {"": lambda k, effort: lambda queries: index.search(queries, k, round(8 * effort), num_threads=1)[0]}
+    return {"": lambda k, effort: lambda queries: index.search(widened(queries), k, round(8 * effort))[0]}
 
 
 def build_vedute(rows: np.ndarray, metric: str, **settings: int) -> Callable[[str], Any]:
