@@ -42,7 +42,7 @@ class Episodes:
     def of(cls, episodes: Sequence[Episode]) -> Self:
         shape = (len(episodes), max(len(episode.right) for episode in episodes))
         clues = np.zeros((*shape, episodes[0].clues.shape[1]), np.float32)
-        rivals, right, present = np.zeros((*shape, shape[1]), bool), np.zeros(shape, bool), np.zeros(shape, bool)
+        rivals, right, present = np.zeros((*shape, shape[1])), np.zeros(shape, bool), np.zeros(shape, bool)
         for row, episode in enumerate(episodes):
             n = len(episode.right)
             clues[row, :n], rivals[row, :n, :n], right[row, :n] = episode.clues, episode.rivals, episode.right
@@ -86,7 +86,7 @@ def _fit(episodes: Episodes, x: np.ndarray, units: int, penalty: float, seed: in
     weight = np.repeat(episodes.weight / episodes.weight.sum(), present.sum(axis=1))
     numbers = np.cumsum(present).reshape(present.shape) - 1
     episode, a, b = np.nonzero(episodes.rivals)
-    own, rival = numbers[episode, a], numbers[episode, b]
+    own, rival, rivalry = numbers[episode, a], numbers[episode, b], episodes.rivals[episode, a, b]
     penalised = np.ones(width + width * units + units)
     penalised[width - 1] = penalised[width + (width - 1) * units : width + width * units] = 0  # the offsets
 
@@ -99,10 +99,10 @@ def _fit(episodes: Episodes, x: np.ndarray, units: int, penalty: float, seed: in
         active = np.tanh(x @ hidden)
         log_odds = (x @ linear + active @ output).astype(np.float64).clip(-50, 50)
         odds = np.exp(log_odds)
-        against = 1 + np.bincount(own, odds[rival], len(x))
+        against = 1 + np.bincount(own, rivalry * odds[rival], len(x))
         margin = log_odds - np.log(against)
         error = weight * (expit(margin) - right)
-        slope = (error - odds * np.bincount(rival, (error / against)[own], len(x))).astype(np.float32)
+        slope = (error - odds * np.bincount(rival, rivalry * (error / against)[own], len(x))).astype(np.float32)
         slopes = [x.T @ slope, (x.T @ (slope[:, None] * output * (1 - active**2))).ravel(), active.T @ slope]
         entropy = weight @ np.logaddexp(0, np.where(right, -margin, margin))
         return entropy + penalty * penalised @ flat**2 / 2, np.concatenate(slopes) + penalty * penalised * flat

@@ -27,7 +27,7 @@ from vedute.recognition.verification import verify
 
 FOLDS, UNITS, PENALTY, SEEDS = 3, 6, 1e-3, 5
 CENTRES = 96
-STRANGERS = 0.045  # of the references, each with its landmark left out of the 900, are to reach the default confidence
+STRANGERS = 0.05  # of the references, each with its landmark left out of the 900, are to reach the default confidence
 WEIGHTS = {"known": 1.0, "stranger": 0.6, "none": 1.0}
 
 
@@ -60,12 +60,9 @@ class Trials:
         return [Asked(row, landmark, (row if landmark < 0 else landmark) % FOLDS) for row, landmark in pairs]
 
     def yardsticks(self, seen: list[Asked], whitening: neural.Whitening) -> Yardsticks:
-        def centres(rows: list[int]) -> np.ndarray:
-            vectors = whitening.apply(self.described.vectors[rows])
-            return unit(KMeans(CENTRES, n_init=1, random_state=0).fit(vectors).cluster_centers_)
-
-        landmarks, scenes = ([it.row for it in seen if (it.landmark >= 0) is shown] for shown in (True, False))
-        return Yardsticks(whitening, centres(landmarks), centres(scenes), load_atlas().embeddings)
+        vectors = whitening.apply(self.described.vectors[[it.row for it in seen if it.landmark < 0]])
+        scenes = unit(KMeans(CENTRES, n_init=1, random_state=0).fit(vectors).cluster_centers_)
+        return Yardsticks(whitening, scenes, load_atlas().embeddings)
 
     def episodes(self, photos: list[Asked], varied: bool = True) -> Episodes:
         """Without `varied`, only the whole gallery is asked."""
@@ -149,9 +146,8 @@ def main() -> None:
     for group in np.unique(every.group):
         print(f"gallery {group}, out of fold: {calibrate.rates(every.where(every.group == group), networks)}")
     network = calibrate.shifted(calibrate.fit(every, UNITS, PENALTY, SEEDS), shift)
-    yardsticks = trials.yardsticks(trials.fitting, neural.whitening())
-    centres = {"landmarks": yardsticks.landmarks.astype(np.float16), "scenes": yardsticks.scenes.astype(np.float16)}
-    np.savez(contenders.FITTED, **vars(network), **centres)
+    scenes = trials.yardsticks(trials.fitting, neural.whitening()).scenes
+    np.savez(contenders.FITTED, **vars(network), scenes=scenes.astype(np.float16))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,9 @@ LOCALISED = 8  # inliers that give a box
 
 @cache
 def _fitted() -> tuple[Network, Yardsticks]:
-    return Network.load(contenders.FITTED), Yardsticks(whitening(), *contenders.centres(), load_atlas().embeddings)
+    with np.load(contenders.FITTED) as stored:
+        scenes = stored["scenes"].astype(np.float32)
+    return Network.load(contenders.FITTED), Yardsticks(whitening(), scenes, load_atlas().embeddings)
 
 
 class _Removed(Exception):

@@ -8,7 +8,7 @@ import numpy as np
 
 from vedute.atlas import Atlas, distance, load_atlas
 from vedute.recognition.calibration import Network, confidences, trailing
-from vedute.recognition.decision import related, together
+from vedute.recognition.decision import rivalry
 from vedute.recognition.look import Look
 from vedute.recognition.matchers import Question
 from vedute.recognition.position import Whereabouts
@@ -67,7 +67,7 @@ class Names:
         scenes = _best(atlas.decoys @ embedding, 5)
         clues = [self._clues(row, embedding, scores, hidden, atlas.decoys[scenes]) for row in rows[:WEIGHED]]
         leaders = [atlas.landmarks[row] for row in rows[:WEIGHED]]
-        rivals = [[not (related(a, b) or together(a, b)) for b in leaders] for a in leaders]
+        rivals = [[rivalry(a, b) for b in leaders] for a in leaders]
         return Evidence(rows, (scores - hidden)[rows], np.array(clues), np.array(rivals))
 
     def _clues(

@@ -36,7 +36,7 @@ class Network:
 
 
 def confidences(log_odds: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Each landmark's share (n,) against no landmark and its `rivals` (n, n), which cannot be right if it is."""
+    """Each landmark's share (n,) against no landmark and the others, each by its weight in `rivals` (n, n)."""
     odds = np.exp(log_odds)
     shares: np.ndarray = odds / (1 + odds + rivals @ odds)
     return shares

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from math import exp, log1p
 from pathlib import Path
 
@@ -27,8 +26,8 @@ SOLID = 12  # inliers with which a region is trusted to set two landmarks apart
 CLUES = {
     "likeness": ("score", "alone", "centre", "semantic centre", "raw semantic", "raw visual"),
     "rivals": ("first rival", "second rival", "rivals' likeness"),
-    "commonness": ("like no landmark", "like any landmark", "references like any landmark"),
-    "names": ("same names",),
+    "commonness": ("like everyday scenes", "references like everyday scenes"),
+    "names": ("same names", "name gap"),
     "patches": ("matched", "coherent", "inliers", "strong inliers", "very strong inliers"),
 }
 
@@ -79,19 +78,12 @@ def verify_leaders(ranked: Sequence[Contender], verify: Callable[[int], Verifica
 
 @dataclass(frozen=True)
 class Yardsticks:
-    """What a likeness is measured against. `landmarks` and `scenes` are whitened centres (n, WIDTH) of many photos
-    with a landmark and without one; `names` is the atlas's embeddings."""
+    """What a likeness is measured against. `scenes` are whitened centres (n, WIDTH) of many photos without a
+    landmark; `names` is the atlas's embeddings."""
 
     whitening: Whitening
-    landmarks: np.ndarray
     scenes: np.ndarray
     names: np.ndarray
-
-
-@cache
-def centres() -> tuple[np.ndarray, np.ndarray]:
-    with np.load(FITTED) as stored:
-        return stored["landmarks"].astype(np.float32), stored["scenes"].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -136,6 +128,9 @@ def gather(
     scores = -np.sort(-np.pad(scores, ((0, 0), (0, 1))).clip(NO_RIVAL), axis=1)
     names = yardsticks.names @ unit(np.vstack([raw_centres[:, SEMANTIC], raw[-1, SEMANTIC]])).T
     roots = unit(np.exp((names - names.max(axis=0)).T / 0.02))  # square roots of a softmax over the atlas
+    name = int(names[:, -1].argmax())
+    gaps = names[name, -1] - raw_centres[:, SEMANTIC] @ yardsticks.names[name]
+    scenes = np.sort(np.vstack([centres, white[-1]]) @ yardsticks.scenes.T, axis=1)[:, -2:].mean(axis=1)
     columns = [
         [leader.score for leader in leaders],
         alone,
@@ -146,24 +141,17 @@ def gather(
         scores[:, 0],
         scores[:, 1],
         (centres @ white[: len(front)].T * rivals).max(axis=1).clip(0),
-        np.full(len(leaders), _nearest(yardsticks.scenes @ white[-1], 2)),
-        np.full(len(leaders), _nearest(yardsticks.landmarks @ white[-1], 3)),
-        _nearest(centres @ yardsticks.landmarks.T, 3),
+        np.full(len(leaders), scenes[-1]),
+        scenes[:-1],
         roots[:-1] @ roots[-1],
+        gaps,
         *np.transpose([_patch_clues(leader) for leader in leaders]),
     ]
-    name = int(names[:, -1].argmax())
-    share_name = raw_centres[:, SEMANTIC] @ yardsticks.names[name] >= names[name, -1] - AS_WELL
-    return Evidence(np.column_stack(columns), rivals[:, : len(leaders)], name, share_name)
+    return Evidence(np.column_stack(columns), rivals[:, : len(leaders)], name, gaps <= AS_WELL)
 
 
 def _are_rivals(a: Contender, b: Contender, related: Callable[[Hashable, Hashable], bool]) -> bool:
     return not (a is b or related(a.landmark, b.landmark) or apart(a.solid_region, b.solid_region))
-
-
-def _nearest(similarities: np.ndarray, count: int) -> np.ndarray:
-    mean: np.ndarray = np.sort(similarities, axis=-1)[..., -count:].mean(axis=-1)
-    return mean
 
 
 def _patch_clues(contender: Contender) -> list[float]:

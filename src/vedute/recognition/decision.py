@@ -8,7 +8,9 @@ from vedute.atlas import Landmark, distance, load_atlas
 from vedute.recognition.position import Position, Whereabouts
 from vedute.recognition.results import Guess, apart
 
-ONE_VIEW = 2  # km
+# Landmarks of different kinds within this many kilometres may share a view. Yet a photo of one fits the other's name
+# too, so they stay rivals by this much: both are named only where they fit about equally.
+ONE_VIEW, NEIGHBOURLY = 2, 0.04
 SUREST = 1 - 1e-6
 NEGLIGIBLE = 0.01  # a confidence too small to weigh on a rival's
 # Photos of the very place are better evidence than its name: against a gallery's guess, the atlas's odds count so much.
@@ -20,11 +22,13 @@ def related(a: Landmark, b: Landmark) -> bool:
     return load_atlas().related(a.id, b.id) if a.fame and b.fame else (a.id, a.fame) == (b.id, b.fame)
 
 
-def together(a: Landmark, b: Landmark) -> bool:
-    """Whether two of the atlas's landmarks may share a view, and are too unlike to be taken for each other."""
+def rivalry(a: Landmark, b: Landmark) -> float:
+    """How much of one landmark's odds count against another's."""
+    if related(a, b):
+        return 0
     if not (a.fame and b.fame and a.position and b.position) or a.kind == b.kind:
-        return False
-    return bool(distance(a.position, b.position) <= ONE_VIEW)
+        return 1
+    return NEIGHBOURLY if distance(a.position, b.position) <= ONE_VIEW else 1
 
 
 def ranked(guesses: list[Guess]) -> list[Guess]:
@@ -40,7 +44,7 @@ def seen_from(camera: Position, guesses: list[Guess]) -> list[Guess]:
     weighed = []
     for guess, factor in zip(guesses, factors, strict=True):
         own = min(guess.confidence, SUREST)
-        rivals = sum(gain for other, gain in gains if _compete(guess, other))
+        rivals = sum(gain * _rivalry(guess, other) for other, gain in gains)
         weighed.append(replace(guess, confidence=own * factor / (own * factor + 1 - own + rivals)))
     return ranked(weighed)
 
@@ -68,13 +72,13 @@ def sightings(guesses: list[Guess], min_confidence: float) -> list[Guess]:
 
 
 def _beside(a: Guess, b: Guess) -> bool:
-    if a.region and b.region and "atlas" not in (a.source, b.source):
-        return apart(a.region, b.region)
-    return not related(a.landmark, b.landmark) and not _compete(a, b)
+    if related(a.landmark, b.landmark):
+        return a.source == b.source == "gallery" and apart(a.region, b.region)
+    return _rivalry(a, b) < 1
 
 
-def _compete(a: Guess, b: Guess) -> bool:
-    return not (related(a.landmark, b.landmark) or apart(a.region, b.region) or together(a.landmark, b.landmark))
+def _rivalry(a: Guess, b: Guess) -> float:
+    return 0 if apart(a.region, b.region) else rivalry(a.landmark, b.landmark)
 
 
 def _with_twin(own: Guess, named: Guess | None) -> Guess:
@@ -89,8 +93,8 @@ def _contested(guess: Guess, others: list[Guess]) -> Guess:
     def odds(it: Guess) -> float:
         return min(it.confidence, SUREST) / (1 - min(it.confidence, SUREST))
 
-    rivals = [odds(it) for it in others if it.source != guess.source and _compete(guess, it)]
-    if not rivals:
+    rivals = [odds(it) * _rivalry(guess, it) for it in others if it.source != guess.source]
+    if not any(rivals):
         return guess
     weight = NAME_WEIGHT if guess.source == "gallery" else 1
     return replace(guess, confidence=odds(guess) / (1 + odds(guess) + weight * max(rivals)))

@@ -20,7 +20,7 @@ _REACH = {
     None: _UNKNOWN,  # A user's own landmark may be a mountain.
 }
 # The log-odds that a position adds, within the usual reach and at the limit.
-NEAR, FAR = 1.2, -3.0
+NEAR, FAR = 0.7, -3.0
 
 
 @dataclass(frozen=True)
