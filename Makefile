@@ -20,7 +20,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[heic,report,serve]"
+	$(BIN)/python -m pip install --quiet --editable ".[heic,serve]"
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python

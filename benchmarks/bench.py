@@ -80,8 +80,10 @@ def print_table(title: str, rows: Mapping[str, Mapping[str, float | None]]) -> N
     columns = list(next(iter(rows.values())))
     print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for name, row in rows.items():
-        cells = (
-            "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-            for value in row.values()
-        )
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print(f"| {name} | {' | '.join(map(_cell, row.values()))} |", flush=True)
+
+
+def _cell(value: float | None) -> str:
+    if value is None or value != value:
+        return ""
+    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"

@@ -119,7 +119,7 @@ def fit_folds(episodes: Episodes, units: int, penalty: float, seeds: int = 1) ->
 def prior_shift(strangers: Episodes, networks: Sequence[Network], rate: float) -> float:
     """The log-odds to add, so that this share of `strangers` reaches the default confidence.
 
-    Episodes hold as many strangers as known landmarks, which no real use does: this sets how common they are taken to be.
+    Episodes hold as many strangers as known landmarks, which no real use does: this sets how common they count as.
     """
     log_odds, low, high = strangers.log_odds(networks), -5.0, logit(DEFAULT_CONFIDENCE) + 3
     for _ in range(20):

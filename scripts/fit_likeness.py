@@ -50,7 +50,8 @@ class Trials:
         self.rows = described.rows(records)
         self.owners = np.array([self.numbers[record["landmark"]] for record in records])
         self.fitting = self.asked(described.for_fitting("references-900") + described.for_fitting("background"))
-        patches = lru_cache(4096)(lambda row, codes=cache(described.codes): neural.patch_vectors(codes(row)))
+        codes = cache(described.codes)
+        patches = lru_cache(4096)(lambda row: neural.patch_vectors(codes(row)))
         self._verify = cache(lambda row, reference: verify(patches(row), patches(reference)))
         self._random = np.random.default_rng(0)
 

@@ -84,6 +84,20 @@ def patch_vectors(codes: bytes | np.ndarray) -> np.ndarray:
     return vectors
 
 
+def detail(patches: np.ndarray) -> np.ndarray:
+    """For patch vectors (n, PATCH_WIDTH): from 0, for sky or a blank wall, to 1."""
+    probe = _detail_probe()
+    chances: np.ndarray = 1 / (1 + np.exp(-(patches @ probe[:-1] + probe[-1])))
+    return chances
+
+
+@cache
+def _detail_probe() -> np.ndarray:
+    with np.load(PROJECTIONS) as stored:
+        probe: np.ndarray = stored["detail"].astype(np.float32)
+    return probe
+
+
 class NeuralDescriber:
     def describe(self, image: Image.Image) -> Description:
         visual, codes = visual_features(image)

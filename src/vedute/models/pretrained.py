@@ -24,7 +24,7 @@ _WEIGHTS = "model.safetensors"
 _SIGLIP_HEADER = _siglip(_WEIGHTS, 8, 49024, "c131f2c0f44415b5469e9c9415c7d47cff3d45ee1330ed4f1eb650983ac13eb8")
 _TEXT = _siglip(_WEIGHTS, 49032, 1129264008, "3603bc231e76de98d0788015815ef63dc1e893dea80c742c1b8e5e7565a5ff5a")
 _VISION = _siglip(_WEIGHTS, 1129264008, 1500800904, "18961e504f32bb65c0c1bb0ae3d0b23b7b2d587c733644d3df1be655b4a52fb5")
-_TOKENIZER = _siglip("tokenizer.json", 0, 34363039, "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322")
+_TOKENIZER = _siglip("tokenizer.model", 0, 4241003, "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2")
 _DINO_HEADER = _dino(_WEIGHTS, 8, 23656, "ebba863e53d0dc21eead30eaa0dfe419b51d9fc0419acaa3bc8a1de094ceed69")
 _DINO_BODY = _dino(_WEIGHTS, 23656, 88249960, "b1820a25d8ef5e4c63a42f8f534586d66ec4b5e7d44c7c01598dff6b292c121e")
 
@@ -45,7 +45,8 @@ def pixels(image: Image.Image) -> np.ndarray:
 
 def tokens(text: str) -> np.ndarray:
     """Token ids (1, 64), in lower case and padded, as SigLIP2 was trained."""
-    return np.array([_tokenizer().encode(text.lower()).ids], np.int64)
+    ids = [*_tokenizer().encode(text.lower())[: TOKENS - 1], _tokenizer().eos_id()]
+    return np.array([ids + [_tokenizer().pad_id()] * (TOKENS - len(ids))], np.int64)
 
 
 def embed_image(image: Image.Image) -> np.ndarray:
@@ -69,15 +70,13 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 @cache
 def _tokenizer() -> Any:
-    from tokenizers import Tokenizer
+    from sentencepiece import SentencePieceProcessor
 
     def fetch(folder: Path) -> bytes:
         with fetched(_TOKENIZER, folder) as path:
             return path.read_bytes()
 
-    tokenizer = Tokenizer.from_file(str(cached("tokenizer.json", fetch)))
-    tokenizer.enable_truncation(TOKENS)
-    return tokenizer
+    return SentencePieceProcessor(model_proto=cached("tokenizer.model", fetch).read_bytes())
 
 
 def _example_pixels() -> np.ndarray:

@@ -18,14 +18,13 @@ from vedute.recognition.look import Look
 from vedute.recognition.matchers import Question
 from vedute.recognition.position import Whereabouts
 from vedute.recognition.results import Guess
-from vedute.recognition.verification import Verification, verify
+from vedute.recognition.verification import LOCALISED, Verification, region, verify
 
 MOST_NEIGHBOURS = 1024  # searched for where one landmark's references crowd out all its rivals
 # A glance is a search by SigLIP2 alone. It refuses, without running DINOv2, if no reference is this alike: the least
 # for a small gallery, rising with what a larger one offers by chance.
 GLANCE_LEAST, GLANCE_MOST, GLANCE_LEAD = 0.2, 0.33, 0.17
 GLANCED = 20_000  # references, beyond which every photo is like some
-LOCALISED = 8  # inliers that give a box
 
 
 @cache
@@ -127,11 +126,10 @@ def _related(a: Hashable, b: Hashable) -> bool:
 
 
 def _guess(leader: Contender, confidence: float, namesake: str | None, references: dict[int, Reference]) -> Guess:
-    matching = [(photo, match) for photo, match in leader.verified.items() if match.inliers.sum() >= LOCALISED]
-    if not matching:
-        return Guess(_landmark(leader), confidence, "gallery", None, (references[leader.photos[0]],), None, namesake)
-    evidence, best = tuple(references[photo] for photo, _ in matching), matching[0][1]
-    return Guess(_landmark(leader), confidence, "gallery", best.region, evidence, best.matches, namesake)
+    matching = {photo: match for photo, match in leader.verified.items() if len(match.telling) >= LOCALISED}
+    evidence = tuple(references[photo] for photo in matching or leader.photos[:1])
+    matches = next((match.matches for match in matching.values()), None)
+    return Guess(_landmark(leader), confidence, "gallery", region(matching.values()), evidence, matches, namesake)
 
 
 def _also_rans(ranked: list[Contender], references: dict[int, Reference], below: float, score: float) -> list[Guess]:

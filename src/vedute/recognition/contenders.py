@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import exp, log1p
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 from vedute.features.neural import SEMANTIC, SEMANTIC_WIDTH, VISUAL, Whitening
 from vedute.models import unit
 from vedute.recognition.results import Region, apart
-from vedute.recognition.verification import Verification
+from vedute.recognition.verification import Verification, region
 
 FITTED = Path(__file__).with_name("likeness.npz")
 NEIGHBOURS = 64  # references that are searched for
@@ -21,14 +22,14 @@ HOPELESS, OUTRUN = 0.18, 0.18  # A landmark that scores below the first, or so f
 CLEAR = 0.3  # With this lead one reference is verified, for the box; with less, three.
 NO_RIVAL = 0.05
 AS_WELL = 0.015  # Two photos whose cosines with a name differ by less fit it equally well.
-SOLID = 12  # inliers with which a region is trusted to set two landmarks apart
+SOLID = 10  # matches with which a region is trusted to set two landmarks apart
 
 CLUES = {
     "likeness": ("score", "alone", "centre", "semantic centre", "raw semantic", "raw visual"),
     "rivals": ("first rival", "second rival", "rivals' likeness"),
     "commonness": ("like everyday scenes", "references like everyday scenes"),
     "names": ("same names", "name gap"),
-    "patches": ("matched", "coherent", "inliers", "strong inliers", "very strong inliers"),
+    "patches": ("matched", "coherent", "inliers", "strong inliers", "very strong inliers", "detail in place", "detail"),
 }
 
 
@@ -42,10 +43,10 @@ class Contender:
     score: float = 0
     verified: dict[int, Verification] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def solid_region(self) -> Region | None:
-        best = next(iter(self.verified.values()), None)
-        return best.region if best and best.inliers.sum() >= SOLID else None
+        solid = [match for match in self.verified.values() if len(match.telling) >= SOLID]
+        return region(solid) if solid else None
 
 
 def contenders(neighbours: Iterable[tuple[float, int, Hashable]]) -> list[Contender]:
@@ -156,5 +157,5 @@ def _are_rivals(a: Contender, b: Contender, related: Callable[[Hashable, Hashabl
 
 def _patch_clues(contender: Contender) -> list[float]:
     """The mean over its references of how much matches at all, and the best of each other measure."""
-    summaries = np.array([match.summary for match in contender.verified.values()] or [np.zeros(5)])
+    summaries = np.array([match.summary for match in contender.verified.values()] or [np.zeros(len(CLUES["patches"]))])
     return [summaries[:, 0].mean(), *summaries[:, 1:].max(axis=0)]

@@ -18,7 +18,7 @@ NAME_WEIGHT = 0.3
 
 
 def related(a: Landmark, b: Landmark) -> bool:
-    """Whether two landmarks are one, or a part and its whole. Only the atlas's have `fame`, and only those have parts."""
+    """Whether two landmarks are one, or a part and its whole. Only the atlas's have `fame`, and parts."""
     return load_atlas().related(a.id, b.id) if a.fame and b.fame else (a.id, a.fame) == (b.id, b.fame)
 
 

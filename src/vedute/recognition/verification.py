@@ -1,16 +1,19 @@
 """Geometric verification: whether two photos' patches match, and lie alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from vedute.features.neural import GRID
+from vedute.features.neural import GRID, detail
 from vedute.recognition.results import Region
 
 TOLERANCE = 1.5  # patches between where a match lies and where the transform puts it
 HYPOTHESES = 48
 MOST_ZOOM = 4
+LOCALISED = 6  # patches that give a region
+STRAY = 0.04  # the share of them at each edge that it leaves out
 FEWEST = 4  # matches that a transform needs, since any three fit one
 
 _CENTRES = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5).astype(np.float32)  # x, y of each patch
@@ -27,29 +30,38 @@ class Verification:
     strengths: np.ndarray
     inliers: np.ndarray
     support: np.ndarray
+    detail: np.ndarray  # of each match's patch in the photo: sky matches sky anywhere
     patches: np.ndarray  # (n, 2): each match's patch in the photo and in the reference
 
     @cached_property
     def summary(self) -> np.ndarray:
-        """How much matches at all; how coherently; and the inliers, counted and in two ways weighted by strength."""
-        squares, strong = self.strengths**2, self.strengths[self.inliers] ** 2
-        sums = [self.strengths.clip(0).sum(), squares @ self.support, len(strong), strong.sum(), (strong**3).sum()]
-        return np.sqrt(sums)
+        """How much matches at all; how coherently; the inliers, counted and in two ways weighted by strength; and how
+        much detail matches, among the inliers and at all."""
+        squares, inliers = self.strengths**2, self.inliers
+        sums = [self.strengths.clip(0).sum(), squares @ self.support, inliers.sum(), squares @ inliers]
+        return np.sqrt([*sums, squares**3 @ inliers, (squares * self.detail) @ inliers, squares @ self.detail])
+
+    @cached_property
+    def telling(self) -> np.ndarray:
+        """The matches (n, 2) that show where the landmark is: inliers with some detail."""
+        telling: np.ndarray = self.patches[self.inliers & (self.detail > 0.5)]
+        return telling
 
     @property
     def matches(self) -> np.ndarray:
-        """The inliers (n, 4): x, y in the photo and x, y in the reference, as fractions of each."""
-        matches: np.ndarray = _CENTRES[self.patches[self.inliers]].reshape(-1, 4) / GRID
+        """The same as (n, 4): x, y in the photo and x, y in the reference, as fractions of each."""
+        matches: np.ndarray = _CENTRES[self.telling].reshape(-1, 4) / GRID
         return matches
 
-    @cached_property
-    def region(self) -> Region | None:
-        """The part of the photo that holds the inliers. Lone ones are left out: sky matches sky anywhere."""
-        points = _CENTRES[self.patches[self.inliers & (self.support > 0), 0]]
-        if len(points) < FEWEST:
-            return None
-        left, top, right, bottom = np.concatenate([points.min(axis=0) - 0.5, points.max(axis=0) + 0.5]) / GRID
-        return float(left), float(top), float(right), float(bottom)
+
+def region(verifications: Iterable[Verification]) -> Region | None:
+    """The part of the photo that matches some references, without the stray match at each edge."""
+    patches = np.unique(np.concatenate([np.empty(0, int), *(each.telling[:, 0] for each in verifications)]))
+    if len(patches) < LOCALISED:
+        return None
+    low, high = np.quantile(_CENTRES[patches], [STRAY, 1 - STRAY], axis=0)
+    left, top, right, bottom = (np.concatenate([low - 1, high + 1]) / GRID).clip(0, 1).tolist()
+    return left, top, right, bottom
 
 
 def verify(photo: np.ndarray, reference: np.ndarray) -> Verification:
@@ -62,7 +74,7 @@ def verify(photo: np.ndarray, reference: np.ndarray) -> Verification:
     there, strengths = partners[here], best[here]
     support = ((_ADJACENT[here][:, here] <= 1) & (_ADJACENT[there][:, there] <= 2)).sum(axis=1) - 1
     inliers = _inliers(_CENTRES[here], _CENTRES[there], strengths)
-    return Verification(strengths, inliers, support, np.stack([here, there], axis=1))
+    return Verification(strengths, inliers, support, detail(photo[here]), np.stack([here, there], axis=1))
 
 
 def _inliers(source: np.ndarray, target: np.ndarray, strengths: np.ndarray) -> np.ndarray:
