@@ -16,8 +16,9 @@ def dense(words):
     return np.bincount(words, minlength=12) / max(1, len(words))
 
 
-@given(st.lists(WORDS, min_size=1, max_size=20), WORDS, st.sampled_from([1, 300_000_000]))
-def test_histograms_compare_as_dense_ones_do(photos, query, spacing):
+@given(st.lists(WORDS, min_size=1, max_size=20), WORDS, st.sampled_from([1, 300_000_000]), st.sampled_from([1, 11]))
+def test_histograms_compare_as_dense_ones_do(photos, query, spacing, copies):
+    photos = photos * copies
     file = HistogramFile.build([relative_frequencies(np.array(words, int) * spacing) for words in photos])
     asked, matrix = relative_frequencies(np.array(query, int) * spacing), np.array([dense(words) for words in photos])
     assert file.similarities(asked) == pytest.approx(np.minimum(matrix, dense(query)).sum(axis=1), abs=1e-6)

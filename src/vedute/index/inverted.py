@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from vedute.index.inverted_lists import Lists
-from vedute.index.simd import kernel, prefetch
+from vedute.index.simd import inner, kernel, prefetch
 
 HISTOGRAM = np.dtype([("bin", "<u4"), ("share", "<f4")])  # the bins that are not empty
 POSTING = np.dtype([("row", "<u2"), ("share", "<f4")])
-AHEAD = 384  # postings; lists are too short for the processor's own prefetching to get going
+RUN = 8  # postings to a prefetch
+AHEAD = 1024  # postings; lists are too short for the processor's own prefetching to get going
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +56,19 @@ def _add(
 ) -> None:
     """To each row's sum, add the smaller of its share and the query's in each bin, or else their product."""
     for key in range(len(shares)):
-        share = shares[key]
-        for at in range(np.uint64(starts[key]), np.uint64(stops[key])):  # unsigned, to spare the test for index < 0
-            prefetch(postings, np.int64(at) + AHEAD)
-            other = postings[at].share
-            sums[postings[at].row] += other * share if multiply else other if other < share else share
+        share, start, stop = shares[key], starts[key], stops[key]
+        gap = starts[min(key + 1, len(shares) - 1)] - stop
+        whole = stop - (stop - start) % RUN
+        for run in range(start, whole, RUN):
+            prefetch(postings, run + AHEAD + (gap if run + AHEAD >= stop else 0))
+            for step in range(RUN):
+                _add_one(postings, run + step, share, multiply, sums)
+        for at in range(whole, stop):
+            _add_one(postings, at, share, multiply, sums)
+
+
+@inner
+def _add_one(postings: np.ndarray, at: int, share: float, multiply: bool, sums: np.ndarray) -> None:
+    posting = postings[np.uint64(at)]  # unsigned, to spare the test for index < 0
+    other = posting.share
+    sums[posting.row] += other * share if multiply else other if other < share else share
