@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -13,6 +13,7 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 
+from scripts.described import Described
 from vedute.evaluation import Query, read_queries
 from vedute.features.sift import SIDE, Sift, extract_sift
 from vedute.files import replacing
@@ -67,15 +68,11 @@ class Workspace:
         return list(ordered_map(lambda row: self.sift(read_photo(row.photo, SIDE).image, upright), photos))
 
     def looker(self, gallery: Gallery) -> Callable[[Query], Look]:
-        """For a neural gallery, each photo's descriptors are computed once."""
-
-        def look(query: Query) -> Look:
-            seen = Look.at(read_photo(query.photo, SIDE))
-            if gallery.store.get("method") != "neural":
-                return seen
-            return replace(seen, **self.arrays(f"neural/{query.photo.stem}", lambda: _described(seen)))
-
-        return look
+        if gallery.store.get("method") != "neural":
+            return lambda query: Look.at(read_photo(query.photo, SIDE))
+        described = Described(self.data, self.folder / "described")
+        described.look(described.photos[0])  # The models run now, before several threads ask.
+        return lambda query: described.look(query.photo)
 
     @contextmanager
     def sharing_sift(self) -> Iterator[None]:
@@ -93,7 +90,3 @@ class Workspace:
     def _path(self, name: str) -> Path:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return self.folder / name
-
-
-def _described(look: Look) -> dict[str, np.ndarray]:
-    return {"known_semantic": look.semantic, "known_codes": look.codes, "known_visual": look.known_visual}

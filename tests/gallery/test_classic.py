@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from PIL import Image, ImageDraw
 
 from vedute import Gallery, Recognizer
 from vedute.errors import UsageError
+from vedute.features import classic
 from vedute.features.classic import TRAITS
 from vedute.gallery import learning
 from vedute.gallery.compact import apportion, compact, representatives
@@ -27,6 +29,7 @@ from vedute.recognition.svm import Svm
 BLANK = Image.new("RGB", (200, 150), "white")
 
 
+@cache
 def view(scene, shift=0):
     """A 200 px window on a wall of shapes. Each `scene` is another wall."""
     rng, wall = np.random.default_rng(scene), Image.new("RGB", (400, 200), "grey")
@@ -99,6 +102,22 @@ def test_the_box_is_where_the_landmark_is(make):
 def test_one_wall_under_two_names_is_refused(make):
     gallery = make("asmk", [*entries([1], [0]), Entry(view(1, 5), Label("Twin"), "twin")])
     assert names(gallery, view(1, 15)) == []
+
+
+def test_two_walls_in_one_photo_are_both_named(make):
+    canvas = Image.new("RGB", (440, 200), "white")
+    canvas.paste(view(1, 30), (0, 0))
+    canvas.paste(view(3, 30), (240, 0))
+    assert sorted(names(make("asmk", entries([1, 2, 3])), canvas)) == ["Wall 1", "Wall 3"]
+
+
+def test_learning_and_describing_share_the_features_of_a_photo(make, monkeypatch):
+    extracted, extract = [], classic.extract_sift
+    monkeypatch.setattr(classic, "extract_sift", lambda image, up: extracted.append(image.size) or extract(image, up))
+    gallery = make("bow", entries([1]))
+    assert extracted.count(view(1).size) == 3
+    describer = gallery.method.learned().describer
+    assert np.array_equal(stored_vectors(gallery, [2])[0], describer.describe(view(1, 10)).vector)
 
 
 def test_the_vocabulary_is_learned_again_when_the_gallery_has_doubled(make, monkeypatch):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
@@ -72,9 +73,13 @@ def test_the_svm_votes_as_scikit_learns_rbf_does(seed, classes, penalty, gamma):
             assert votes[ours.rank(query)].tolist() == sorted(votes, reverse=True)
 
 
-def test_cross_validation_finds_the_narrow_kernel_that_a_fine_pattern_needs():
-    angles = np.linspace(0, 2 * np.pi, 60, endpoint=False)
-    assert svm.choose_settings(np.cos(angles - angles[:, None]), np.arange(60) // 10 % 2)[1] == max(svm.GAMMAS)
+def test_cross_validation_chooses_as_scikit_learns_grid_search_does():
+    angles, labels = np.linspace(0, 2 * np.pi, 60, endpoint=False), np.arange(60) // 10 % 2
+    folds = PredefinedSplit((np.arange(60) // 20 * 10 + np.arange(60) % 10) % svm.FOLDS)
+    search = GridSearchCV(SVC(), {"C": svm.PENALTIES, "gamma": svm.GAMMAS}, cv=folds)
+    best = search.fit(np.column_stack([np.cos(angles), np.sin(angles)]), labels).best_params_
+    chosen = svm.choose_settings(np.cos(angles - angles[:, None]), labels)
+    assert chosen == (best["C"], best["gamma"]) != (svm.PENALTIES[0], svm.GAMMAS[0])
 
 
 def test_cross_validation_takes_at_most_45_landmarks(monkeypatch):

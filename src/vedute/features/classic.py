@@ -96,5 +96,7 @@ class ClassicDescriber:
         return phrases.joined(words, phrases.bag_of_phrases(features, self.phrase_vocabulary))
 
     def describe(self, image: Image.Image) -> Description:
-        features = features_of(self.method, image)
+        return self.description(features_of(self.method, image))
+
+    def description(self, features: Sift) -> Description:
         return Description(self.vector(features), encode_keypoints(features))

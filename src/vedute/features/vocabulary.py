@@ -11,14 +11,14 @@ from vedute.index.simd import kernel
 STEPS = 10
 SHORTLIST = 16  # words that a descriptor may choose from while the vocabulary is learned
 SAMPLE_PER_WORD = 32
-SMALLEST_SAMPLE = 50_000
+SMALLEST_SAMPLE, AMPLE_SAMPLE = 50_000, 2_000_000
 FEWEST_PER_WORD = 8  # a word of one feature matches nothing else, and leaves no residual
 PRODUCTS_AT_ONCE = 1 << 21  # 8 MB, which stays in the processor's cache between the product and the selection
 
 
 def sample_size(words: int) -> int:
     """The most descriptors that a vocabulary of this size is learned from."""
-    return max(SMALLEST_SAMPLE, SAMPLE_PER_WORD * words)
+    return max(SMALLEST_SAMPLE, min(SAMPLE_PER_WORD * words, AMPLE_SAMPLE), FEWEST_PER_WORD * words)
 
 
 @dataclass(frozen=True)

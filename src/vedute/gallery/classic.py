@@ -12,8 +12,8 @@ from vedute.errors import StoreError, UsageError
 from vedute.features import vlad
 from vedute.features.classic import TRAITS, ClassicDescriber
 from vedute.gallery.dense import DenseIndex
+from vedute.gallery.learning import Recalling, learn_if_outgrown
 from vedute.gallery.listing import Listing
-from vedute.gallery.learning import learn_if_outgrown
 from vedute.gallery.sparse import InvertedFile, SparseIndex
 from vedute.gallery.store import Store
 from vedute.index.inverted import HistogramFile
@@ -51,7 +51,7 @@ class ClassicMethod:
         self._learned: Learned | None = None
 
     @contextmanager
-    def adding(self, entries: Listing) -> Iterator[ClassicDescriber]:
+    def adding(self, entries: Listing) -> Iterator[Recalling]:
         # A second process must not change the vocabulary between the describing of a photo and its commit.
         lock = FileLock(self._store.folder / LOCK_FILE)
         try:
@@ -59,9 +59,9 @@ class ClassicMethod:
         except OSError as error:
             raise StoreError(f"cannot write to {self._store.folder}: {error.strerror}") from error
         try:
-            learn_if_outgrown(self._store, entries)
+            sampled = learn_if_outgrown(self._store, entries)
             learned = self.learned()
-            yield learned.describer
+            yield Recalling(learned.describer, sampled)
             self._drop_other_indexes(learned)
             learned.index.update()
         finally:

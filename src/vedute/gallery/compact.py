@@ -50,7 +50,7 @@ def compact(gallery: Gallery, folder: str | os.PathLike[str], keep: float = 0.5)
 
 
 def apportion(sizes: Sequence[int], total: int) -> list[int]:
-    """Share `total` out in proportion to `sizes`, by Sainte-Laguë's rule. Each gets at least 1, and at most its size."""
+    """Share `total` out in proportion to `sizes`, by Sainte-Laguë's rule. Each gets from 1 to its size."""
     counts = [1] * len(sizes)
     claims = [(-size / 3, at) for at, size in enumerate(sizes) if size > 1]
     heapq.heapify(claims)

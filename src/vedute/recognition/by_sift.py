@@ -61,8 +61,11 @@ class Finding:
 
     @property
     def score(self) -> float:
-        """What landmarks are ranked by: a vote in which a strong reference far outweighs several weak ones."""
-        return sum((max(0, check.similarity) * check.verification.support) ** 2 for check in self.checks)
+        """What landmarks are ranked by: a vote in which a strong reference far outweighs several weak ones.
+
+        Support varies at random while it is small, so it is damped, and then similarity decides.
+        """
+        return sum((max(0, check.similarity) * (check.verification.support + CHANCE)) ** 2 for check in self.checks)
 
     @property
     def clues(self) -> np.ndarray:
