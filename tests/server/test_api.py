@@ -272,11 +272,12 @@ def test_a_file_name_loses_its_folders(folder, separator, name):
 
 
 def test_schemathesis_finds_no_server_error_and_nothing_undocumented(serve, gallery, tmp_path):
-    """FUZZ_EXAMPLES makes the run longer."""
-    client, examples = serve(gallery), os.environ.get("FUZZ_EXAMPLES", "8")
+    """FUZZ_EXAMPLES=100 makes a long run, with all of Schemathesis's phases."""
+    client, examples = serve(gallery), os.environ.get("FUZZ_EXAMPLES")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     line = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.url}/openapi.json", "--checks", checks]
-    options = ["--phases", "examples,coverage,fuzzing", "--max-examples", examples, "--seed", "1", "--workers", "1"]
+    options = ["--max-examples", examples] if examples else ["--max-examples", "10", "--phases", "examples,fuzzing"]
+    options += ["--seed", "1", "--workers", "1"]
     hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("fuzzing.py"))}
     run = subprocess.run(line + options, cwd=tmp_path, env=os.environ | hooks, capture_output=True, text=True)
     print(run.stdout)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from vedute.server.limits import Limits
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "is_mobile": True, "has_touch": True}
-PATIENCE = 120_000  # ms
+PATIENCE = 90_000  # ms
 MARKUP = '<img src=x onerror="document.title=1">' + "W" * 60
 SEND_FILE = """([kind, text]) => {
   const transfer = new DataTransfer();

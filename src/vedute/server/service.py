@@ -49,6 +49,8 @@ class Service:
         self.metrics = Metrics(self.photos, self.bytes)
         self._recognizer = partial(Recognizer, gallery, atlas=atlas, min_confidence=min_confidence)
         self._recognizer().recognize(sample_photos()[0])
+        if gallery:  # A quick refusal does not load the second model.
+            search_gallery(gallery, photo=sample_photos()[0], top=1)
         self._workers = ThreadPoolExecutor(cores(), "vedute-worker")
         # A write may wait a minute for another process's, which must not cost a worker.
         self._writer = ThreadPoolExecutor(1, "vedute-writer")
