@@ -1,5 +1,6 @@
 """The contract of `BagOfIndexes`, both where it is exact and where it is divided into cells."""
 
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -124,6 +125,21 @@ def test_threads_and_batches_change_no_result(limit, blobs):
     assert np.array_equal(index.search(queries, threads=3)[0], distances)
     # The votes are cut to about their number, so a borderline candidate may come or go with the order of cells.
     assert np.mean(np.vstack([index.search(query)[0] for query in queries]) == distances) > 0.99
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_process_can_search_on_threads():
+    script = """
+import os, signal, numpy
+from vedute.index import BagOfIndexes
+index = BagOfIndexes.build(numpy.eye(3))
+index.search(numpy.eye(3), threads=2)
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(300)
+    print(index.search(numpy.eye(3), 1, threads=2)[1].ravel())"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0 1 2]\n"
 
 
 @settings(max_examples=15)

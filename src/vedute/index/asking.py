@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from numbers import Real
 
 import numpy as np
@@ -11,6 +12,7 @@ from vedute.errors import UsageError
 from vedute.index.vectors import checked_count
 
 Found = tuple[np.ndarray, np.ndarray]  # distances and ids, both (queries, k)
+MOST_THREADS = 4 * (os.cpu_count() or 1)
 
 
 def ask(
@@ -22,10 +24,15 @@ def ask(
     effort = float(min(effort, 1e30))
     if threads == 1 or len(queries) <= 1:
         return search(queries, k, effort)
-    own, *others = np.array_split(queries, min(threads, len(queries), 4 * (os.cpu_count() or 1)))
-    with ThreadPoolExecutor(len(others)) as pool:
-        futures = [pool.submit(search, part, k, effort) for part in others]
-        return stacked([search(own, k, effort), *(future.result() for future in futures)])
+    own, *others = np.array_split(queries, min(threads, len(queries), MOST_THREADS))
+    futures = [_pool(os.getpid()).submit(search, part, k, effort) for part in others]
+    return stacked([search(own, k, effort), *(future.result() for future in futures)])
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Kept, since starting a thread takes as long as fifty queries. A forked `process` inherits no threads."""
+    return ThreadPoolExecutor(MOST_THREADS, "vedute-search")
 
 
 def stacked(parts: Iterable[Found]) -> Found:

@@ -71,10 +71,17 @@ def check_values(rows: np.ndarray, metric: str, first: int = 0) -> None:
 
 def as_queries(queries: ArrayLike, dimensions: int, metric: str) -> np.ndarray:
     rows = as_rows(queries, dimensions)
-    # One sum clears a lone query, in a fifth of the time.
-    if not (len(rows) == 1 and rows.dtype == np.float32 and LARGEST**-1 < float(np.vdot(rows, rows)) < LARGEST):
+    if rows.dtype != np.float32 or not _ordinary(rows):
         check_values(rows, metric)
-    return rows.astype(np.float32, order="C")
+    return rows if rows.dtype == np.float32 and rows.flags.carray else rows.astype(np.float32, order="C")
+
+
+def _ordinary(rows: np.ndarray) -> bool:
+    """Whether every row's length is far from the limits, which clears them in a fifth of `check_values`' time."""
+    if len(rows) == 1:
+        return 1 / LARGEST < float(np.vdot(rows, rows)) < LARGEST
+    lengths = squares(rows)
+    return bool(((lengths > 1 / LARGEST) & (lengths < LARGEST)).all())
 
 
 def released(rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
