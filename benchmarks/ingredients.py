@@ -39,9 +39,8 @@ def main() -> None:
     every = fit_names.episodes(bench)
     asked = every.where(np.isin(every.group, ["famous", "none"]))
     steps = dict(growing(by_name.CLUES))
-    print_table(
-        "Atlas", {n: figures(asked.only(it), fit_names.out_of_fold(every.only(it))[0]) for n, it in steps.items()}
-    )
+    rows = {name: figures(asked.only(it), fit_names.out_of_fold(every.only(it))[0]) for name, it in steps.items()}
+    print_table("Atlas", rows)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
 from vedute.atlas import distance, fold, load_atlas
+from vedute.atlas.atlas import EMBEDDINGS, table_checksum
 
 ATLAS = load_atlas()
 # Kinds that stand in a town. Mountains, ruins and the like are listed under the town that travellers stay in.
@@ -46,10 +47,10 @@ def test_rows_are_well_formed():
 
 def test_every_city_is_in_its_country_and_near_its_landmark(geonames):
     codes, towns = geonames
-    named = defaultdict(list)
+    named, wanted = defaultdict(list), {landmark.city.casefold() for landmark in ATLAS.landmarks if landmark.city}
     for town in towns:
-        for name in {town["name"], *town["alternatenames"]}:
-            named[town["countrycode"], name.casefold()].append((town["latitude"], town["longitude"]))
+        for name in wanted.intersection(map(str.casefold, (town["name"], *town["alternatenames"]))):
+            named[town["countrycode"], name].append((town["latitude"], town["longitude"]))
     wrong = []
     for landmark in (landmark for landmark in ATLAS.landmarks if landmark.city):
         positions = named.get((codes[landmark.country], landmark.city.casefold()))
@@ -92,10 +93,15 @@ def test_positions_agree_with_unesco(data):
             for landmark in ATLAS.named(site["name"])
             if fold(landmark.country) in fold(site["country"])
         ]
-    print(len(errors), np.median(errors), np.mean(np.less(errors, 25)))
     assert len(errors) > 100
     assert np.median(errors) < 1
     assert np.mean(np.less(errors, 25)) > 0.85  # UNESCO gives one point for a whole park, or for a series of sites.
+
+
+def test_the_embeddings_are_those_of_this_table():
+    with np.load(EMBEDDINGS) as stored:
+        assert stored["table"] == table_checksum(), "run python -m scripts.embed_atlas"
+    assert np.linalg.norm(ATLAS.embeddings, axis=1) == pytest.approx(np.ones(len(ATLAS.landmarks)), abs=0.01)
 
 
 def test_a_part_and_its_whole_are_related_but_neighbours_are_not():
