@@ -21,7 +21,7 @@ from vedute.recognition.sift_verifier import Verification, verify
 VERIFIED, VERIFIED_A_LANDMARK = 20, 6  # references
 CHANCE = 6  # inliers that the best of so many unrelated photos usually has
 # The log-odds of being right are these weights times `Finding.clues`. Fitted by benchmarks.paper.fit_confidence.
-WEIGHTS = np.array([-12.51, 2.4, 1.79, 4.13, -3.78])
+WEIGHTS = np.array([-11.84, 2.35, 1.81, 3.95, -3.86])
 
 
 @dataclass(frozen=True)
