@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,9 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.collection.places_records import COLOSSEUM, EIFFEL, LEEDS, MONTMARTRE, NAME, TRASTEVERE, photo
-from vedute import cli
 from vedute.atlas import Landmark, load_atlas
-from vedute.collection.catalog import Catalog
 from vedute.collection.places import group_photos, write_map
 from vedute.gallery import Gallery, Label
 from vedute.photos import to_picture
@@ -158,14 +155,7 @@ def test_a_collection_with_nowhere_to_show_says_so(visit, tmp_path):
     expect(visit(tmp_path / "none.html").locator("#panel")).to_contain_text("None of these photos")
 
 
-def test_the_command_on_real_photos(program, tmp_path, monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["vedute", "places", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            cli.main()
-        return exit.value.code, capsys.readouterr().err
-
-    monkeypatch.setattr(Catalog, "default_folder", lambda: tmp_path / "catalog")
+def test_the_command_on_real_photos(program, run, tmp_path):
     folder, page = tmp_path / "secret", tmp_path / "places.html"
     folder.mkdir()
     for sample in (PALACE, FLOWER):
@@ -176,14 +166,14 @@ def test_the_command_on_real_photos(program, tmp_path, monkeypatch, capsys):
         gallery.add(PALACE, Label("Our Pagoda"))
     options = ("--gallery", tmp_path / "gallery", "--no-atlas", "--min-confidence", 0.8, "--output")
 
-    code, said = run(folder, *options, page)
+    code, _, said = run("places", folder, *options, page)
     assert code == 0 and "2 photos: 1 with a landmark, 1 more by their GPS, 0 with neither" in said
     [shown] = pictures(page)
     assert not shown.getexif() and "secret" not in page.read_text()
     assert not re.search(r"48\.88|2\.343", html.parse(page).getroot().get_element_by_id("journal").text)
 
     (folder / "broken.jpg").write_bytes(b"no photo")
-    code, said = run(folder, *options, tmp_path / "places.geojson")
+    code, _, said = run("places", folder, *options, tmp_path / "places.geojson")
     records = [feature["properties"] for feature in json.loads((tmp_path / "places.geojson").read_text())["features"]]
     assert code == 1 and "broken.jpg" in said
     assert [(r["name"], r["city"], r["first"]) for r in records] == [
@@ -191,10 +181,10 @@ def test_the_command_on_real_photos(program, tmp_path, monkeypatch, capsys):
         ("near Paris", "Paris", "2019-05-02"),
     ]
 
-    assert "Wrote 1 place to" in run(folder, "--without", "our pagoda", *options, tmp_path / "places.csv")[1]
+    assert "Wrote 1 place to" in run("places", folder, "--without", "our pagoda", *options, tmp_path / "places.csv")[2]
     assert "Pagoda" not in (tmp_path / "places.csv").read_text()
 
     before = page.read_bytes()
     (tmp_path / "unmounted").mkdir()
-    assert run(tmp_path / "unmounted", *options, page)[0] == 2 and page.read_bytes() == before
-    assert run(folder, *options, folder / PALACE.name)[0] == 2
+    assert run("places", tmp_path / "unmounted", *options, page)[0] == 2 and page.read_bytes() == before
+    assert run("places", folder, *options, folder / PALACE.name)[0] == 2

@@ -112,13 +112,13 @@ def test_scores_by_suite_and_the_report(run, gallery, photos, tmp_path):
     call = ("evaluate", queries, "--gallery", gallery, "--no-atlas")
     code, out, err = run(*call, "--format", "json", "--report", tmp_path / "r.html")
     sound, mislabelled = json.loads(out)["suites"].values()
-    assert code == 1 and "gone.jpg" in err and "flatters the scores: 1 photo" in err
+    assert code == 1 and "gone.jpg" in err and "flatters the scores: 1 photo" in err and "1 label (Atlantis)" in err
     assert [sound[key] for key in ("answered_right", "strangers", "false_strangers", "false_none")] == [1, 2, 0, 0]
     assert [mislabelled[key] for key in ("top1", "precision", "coverage", "unreadable")] == [0, 0, 0.5, 1]
 
     page = html.parse(tmp_path / "r.html")
     assert page.xpath("//table[@class='scores']/thead//th/text()") == ["<i>sound", "mislabelled", "overall"]
-    assert len(page.xpath("//svg")) == 3
+    assert len(page.xpath("//svg")) == 3 and page.xpath("//li/text()") == ["Atlantis"]
     [mistake] = page.xpath("//h2[starts-with(., 'Wrong names')]/following-sibling::div[1]/article")
     assert mistake.xpath(".//b/text()") == ["Dahlia", NAME, "Dahlia"]
     assert len(set(mistake.xpath(".//img/@src"))) == 3
@@ -164,6 +164,36 @@ def test_a_google_landmarks_solution_gives_scores_and_a_submission(run, gallery,
     assert header == ["id", "landmarks"] and list(answers) == ["0a1", "0b2", "0c3", "0d4", "1e5"]
     assert [answers[id][0] for id in ("0a1", "0b2", "1e5")] == ["7", "12", "7"]
     assert 0.5 < float(answers["0a1"][1]) <= 1
+
+
+def test_from_a_training_set_to_a_submission_that_scores_as_printed(run, data, tmp_path):
+    def lay_out(part, query):
+        photo_path(tmp_path / part, query.photo.stem).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(query.photo, photo_path(tmp_path / part, query.photo.stem))
+        return query.photo.stem
+
+    references, queries = (read_queries(data / f"landmarks/{name}.csv") for name in ("references-45", "queries"))
+    classes = list(dict.fromkeys(query.labels for query in references))[:4]
+    train = [
+        (number, " ".join(lay_out("train", query) for query in [r for r in references if r.labels == labels][:2]))
+        for number, labels in enumerate(classes[:3])
+    ]
+    truth = {
+        lay_out("test", query): str(number) if labels else ""
+        for number, labels in enumerate([*classes, ()])
+        for query in [query for query in queries if query.labels == labels][:2]
+    }
+    assert (
+        run("add", tmp_path / "g", write_table(tmp_path / "train_clean.csv", ("landmark_id", "images"), *train))[0] == 0
+    )
+    solution = write_table(
+        tmp_path / "a.csv", ("id", "landmarks", "Usage"), *((*row, "Public") for row in truth.items())
+    )
+    out = run("evaluate", solution, "--gallery", tmp_path / "g", "--submission", tmp_path / "s.csv", "--format=json")[1]
+    rows = [(id, *text.split()) for id, text in csv.reader((tmp_path / "s.csv").read_text().splitlines()[1:]) if text]
+    right = [label == truth[id] for id, label, _ in sorted(rows, key=lambda row: (-float(row[2]), row[0]))]
+    gap = sum(sum(right[:rank]) / rank for rank, hit in enumerate(right, 1) if hit) / 8
+    assert json.loads(out)["overall"]["gap"] == pytest.approx(gap) and 0.5 <= gap <= 6 / 8
 
 
 def test_wrong_calls_with_a_solution_change_nothing(run, gallery, solution, tmp_path):

@@ -44,7 +44,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score the recognition of photos whose landmarks you know."""
-    from vedute.evaluation import Evaluator, gldv2, read_queries, score_suites
+    from vedute.evaluation import Evaluator, gldv2, mistakes, read_queries, score_suites
 
     options.check_output(report, "--report", (".html", ".htm"))
     options.check_output(submission, "--submission", (".csv",))
@@ -74,6 +74,9 @@ def evaluate(
         _print_scores(score_suites(scored), format)
         if leaked := sum(outcome.in_gallery for outcome in scored):
             say(f"Also references in the gallery, which flatters the scores: {counted(leaked, 'photo')}.")
+        if unknown := mistakes.unknown_labels(scored):
+            listed = "; ".join(unknown[:3] + ["…"] * (len(unknown) > 3))
+            say(f"Not known, so their photos count as strangers: {counted(len(unknown), 'label')} ({listed}).")
         if challenge and submission:
             challenge.write_submission(outcomes, submission)
             say(f"The submission is in {plain(submission)}.")

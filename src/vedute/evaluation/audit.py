@@ -67,7 +67,7 @@ def audit(gallery: Gallery, progress: Progress = lambda done, total: None) -> Au
     sql = "SELECT p.id, slug FROM photos p JOIN landmarks l ON l.id = landmark ORDER BY p.id"
     rows = gallery.store.query(sql)
     vectors = np.empty((len(rows), neural.WIDTH), np.float16)
-    present = []
+    present: list[tuple[int, str]] = []
     for done, (row, raw) in enumerate(zip(rows, _raw_vectors(gallery, [row[0] for row in rows]), strict=True), 1):
         if raw is not None:  # Another process may have removed it.
             vectors[len(present)] = neural.whitening().apply(raw)

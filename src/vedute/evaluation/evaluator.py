@@ -1,5 +1,7 @@
 """Asks a recognizer about labelled photos, and marks its answers."""
 
+import copy
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -16,6 +18,7 @@ from vedute.photos import read_photo
 from vedute.recognition import Look, Recognizer
 
 RANKED = 100  # candidates asked for: a right one further down would add under 0.01 to its reciprocal rank
+BRIEF = 5
 
 
 class Evaluator:
@@ -25,6 +28,10 @@ class Evaluator:
         self, gallery: Gallery | None = None, *, atlas: bool = True, strangers: bool = True, **options: Any
     ) -> None:
         self.recognizer = Recognizer(gallery, atlas=atlas, **{"top": RANKED, **options})
+        # Where no landmark is right there is no rank to find, and a long list costs more than the answer.
+        self._brief = copy.copy(self.recognizer)
+        self._brief.top = min(self.recognizer.top, BRIEF)
+        self._lock = threading.Lock()
         self._gallery, self._strangers = gallery, strangers
         self._meant_by = cache(partial(meant_by, gallery=gallery, atlas=atlas))
 
@@ -46,7 +53,8 @@ class Evaluator:
         """The ids that a query's labels mean. Their parts and wholes are right answers too."""
         if query.ids is not None:
             return query.ids
-        return tuple(dict.fromkeys(id for label in query.labels for id in self._meant_by(label)))
+        with self._lock:  # The first look-up loads a list of towns.
+            return tuple(dict.fromkeys(id for label in query.labels for id in self._meant_by(label)))
 
     def _mark(self, query: Query, look: Look) -> Outcome:
         truth, atlas = self.truth(query), load_atlas()
@@ -54,9 +62,11 @@ class Evaluator:
         def is_right(id: str) -> bool:
             return any(atlas.related(id, meant) for meant in truth)
 
-        outcome = Outcome(query, truth, Prediction.of(self.recognizer.judge(look), is_right))
+        outcome = Outcome(
+            query, truth, Prediction.of((self.recognizer if truth else self._brief).judge(look), is_right)
+        )
         if not (truth and self._strangers):
             return outcome
-        left_out = Prediction.of(self.recognizer.judge(look, without=truth[0]), is_right)
+        left_out = Prediction.of(self._brief.judge(look, without=truth[0]), is_right)
         # If it is still known under a second id, the photo was no stranger.
         return outcome if left_out.rank else replace(outcome, left_out=left_out)

@@ -46,8 +46,8 @@ def find_faults(
         return [], []
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
     own = np.empty(len(labels))
-    for rows in members:
-        own[rows] = _likeness(vectors, rows, rows)
+    for landmark in members:
+        own[landmark] = _likeness(vectors, landmark, landmark)
     rivals = defaultdict(list)
     for row, other in _rivals(vectors, labels):
         rivals[int(labels[row]), other].append(row)

@@ -1,6 +1,6 @@
 """The outcomes that are worth a look."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,6 +37,12 @@ def confusions(outcomes: Sequence[Outcome]) -> list[Confusion]:
         for pair in pairs.values()
     ]
     return sorted(found, key=lambda confusion: (-confusion.photos, -confusion.named, confusion.truth))
+
+
+def unknown_labels(outcomes: Sequence[Outcome]) -> list[str]:
+    """The labels that mean no known landmark, those of the most photos first."""
+    counts = Counter(str(label) for o in outcomes if not (o.truth or o.error) for label in o.query.labels)
+    return [label for label, _ in counts.most_common()]
 
 
 def wrong_names(outcomes: Sequence[Outcome]) -> list[Mistake]:

@@ -17,6 +17,7 @@ from vedute.photos import Source, read_photo, to_picture
 from vedute.recognition import Candidate
 
 SHOWN = 12  # mistakes of each kind, and confused pairs
+MOST_LABELS = 200
 SIDE = 320  # of a picture
 CURVE_POINTS = 400
 
@@ -57,7 +58,9 @@ def write_report(
         wrong_names=mistakes.wrong_names(read),
         named_strangers=mistakes.named_strangers(read),
         refusals=mistakes.refusals(read),
+        unknown=mistakes.unknown_labels(read),
         shown=SHOWN,
+        most_labels=MOST_LABELS,
         photo=_picture,
         reference=partial(_reference, gallery),
     )

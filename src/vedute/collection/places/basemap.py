@@ -53,7 +53,7 @@ def basemap(positions: np.ndarray, visited: Collection[str | None]) -> dict[str,
 
 def _simplified(shapes: np.ndarray, wanted: np.ndarray | bool, off: float) -> list[list[list[int]]]:
     """Each shape's rings or line as longitude, latitude, longitude... in UNITs, each point less the one before."""
-    simple = shapely.simplify(np.where(wanted, shapes, None), off, preserve_topology=False)
+    simple = shapely.simplify(np.where(wanted, shapes, np.array(None)), off, preserve_topology=False)
     outlines = np.where(shapely.get_dimensions(simple) == 2, shapely.boundary(simple), simple)
     lines, owners = shapely.get_parts(outlines, return_index=True)
     found: list[list[list[int]]] = [[] for _ in shapes]

@@ -28,6 +28,9 @@ class City:
     position: Position | None
 
 
+NOWHERE = City(None, None, None, None)
+
+
 @dataclass(frozen=True, eq=False)
 class Place:
     """A landmark's photos; or, with no `landmark`, the other photos near a city."""
@@ -114,17 +117,15 @@ def _city_of(
 ) -> City:
     """What the landmark says of itself comes first; then its position; then where its photos were taken."""
     code, position = country_code(landmark.country), _position(landmark)
-    usual = next((city for city, _ in seen_from.most_common() if code in (None, city.code)), None)
-    if landmark.city and (town := load_towns().named(landmark.city, code, position or (usual and usual.position))):
+    usual = next((city for city, _ in seen_from.most_common() if code in (None, city.code)), NOWHERE)
+    if landmark.city and (town := load_towns().named(landmark.city, code, position or usual.position)):
         return _as_city(town)
     if position and not (landmark.city and code):
         usual = _cities_at(np.array([position]))[0]
-    if usual and not landmark.city and code in (None, usual.code):
+    if not landmark.city and usual.code and code in (None, usual.code):
         return usual
     # A village, or a name that GeoNames does not have: it lies where its first landmark does.
-    city = _city(
-        landmark.city, code or (usual and usual.code), position or (usual and usual.position), landmark.country
-    )
+    city = _city(landmark.city, code or usual.code, position or usual.position, landmark.country)
     return own_cities.setdefault((city.name, city.country), city) if city.name else replace(city, position=None)
 
 

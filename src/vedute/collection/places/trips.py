@@ -82,9 +82,9 @@ def _at_home(stays: set[tuple[int, City]]) -> set[tuple[int, City]]:
         if bisect_right(months[city], month + HOME_SPAN) - bisect_left(months[city], month - HOME_SPAN) >= HOME_MONTHS
     }
     around = defaultdict(set)
-    for month, city in homes:
-        for near in range(month - 1, month + 2) if city.position else ():
-            around[near].add(city.position)
+    for month, position in {(month, city.position) for month, city in homes if city.position}:
+        for near in range(month - 1, month + 2):
+            around[near].add(position)
     return homes | {
         (month, city)
         for month, city in stays - homes
