@@ -1,5 +1,6 @@
 """The socket, the token that goes with its address, and Uvicorn."""
 
+import gc
 import ipaddress
 import os
 import re
@@ -62,6 +63,8 @@ class Listener:
             # Having drained, Uvicorn raises the signal again, which by default would kill the process.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, server.handle_exit)
+            # A full collection would hold up every request while it walks the libraries and the atlas: some 70 ms.
+            gc.freeze()
         self._socket.listen(config.backlog)
         ready()
         try:
