@@ -45,18 +45,35 @@ def verify(query: Keypoints, reference: Keypoints) -> Verification:
     return Verification(np.count_nonzero(agree[1, best[0]]), pairs)
 
 
-def _refined(here: np.ndarray, there: np.ndarray, alike: np.ndarray, inliers: np.ndarray) -> np.ndarray:
+@kernel
+def _refined(here: np.ndarray, there: np.ndarray, alike: np.ndarray, fitting: np.ndarray) -> np.ndarray:
     """Fit here = a·there + b·conj(there) + c, which is any affine map, and take the `alike` matches that fit it."""
-    terms = np.column_stack([there, there.conj(), np.ones(len(there))])
+    inliers = fitting.copy()
     for _ in range(ROUNDS):
-        if np.count_nonzero(inliers) < 4:  # Any three fit.
+        count, to, origin = 0, 0j, 0j
+        for at in range(len(here)):
+            if inliers[at]:
+                count, to, origin = count + 1, to + here[at], origin + there[at]
+        if count < 4:  # Any three fit.
             break
-        a, b, c = np.linalg.lstsq(terms[inliers], here[inliers])[0]
-        if abs(a) + abs(b) > MOST_STRETCH * (abs(a) - abs(b)):  # mirrored, or squashed to a line
-            return inliers & (np.cumsum(inliers) < 4)
-        before, inliers = inliers, alike & (np.abs(terms @ (a, b, c) - here) < AFFINE_NEAR)
-        if np.array_equal(before, inliers):
-            break
+        to, origin = to / count, origin / count
+        # The normal equations, about the centres: along = a·spread + b·conj(skew), across = a·skew + b·spread.
+        spread, skew, along, across = 0.0, 0j, 0j, 0j
+        for at in range(len(here)):
+            if inliers[at]:
+                h, t = here[at] - to, there[at] - origin
+                spread, skew = spread + _square(t), skew + t * t
+                along, across = along + h * t.conjugate(), across + h * t
+        scale = 1 / max(spread**2 - _square(skew), 1e-9)
+        a, b = (along * spread - across * skew.conjugate()) * scale, (across * spread - along * skew) * scale
+        unlikely = abs(a) + abs(b) >= MOST_STRETCH * (abs(a) - abs(b))  # mirrored, or squashed to a line
+        for at in range(len(here)):
+            if unlikely:
+                if inliers[at] and count > 3:
+                    inliers[at], count = False, count - 1
+            else:
+                t = there[at] - origin
+                inliers[at] = alike[at] and _square(a * t + b * t.conjugate() + to - here[at]) < AFFINE_NEAR**2
     return inliers
 
 
