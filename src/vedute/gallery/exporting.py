@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vedute.errors import StoreError, UsageError
-from vedute.files import replacing, sync
+from vedute.files import replacing
 from vedute.gallery.labels import Entry
 from vedute.gallery.landmarks import COLUMNS, landmark_of
 from vedute.gallery.store import Store
@@ -23,8 +23,8 @@ _ROW = f"""SELECT number, origin, digest, picture, {COLUMNS} FROM photos p
     JOIN landmarks l ON l.id = landmark JOIN details ON photo = p.id WHERE p.id = ? AND picture IS NOT NULL"""
 
 
-def export(store: Store, photos: Iterable[int], folder: Path, durable: bool = False) -> int:
-    """Write these photos into a new or empty folder, and count them. `durable` waits until they are on the disk.
+def export(store: Store, photos: Iterable[int], folder: Path) -> int:
+    """Write these photos into a new or empty folder, and count them.
 
     The pictures stay hidden until their labels are written, so that a broken export is never taken for sub-folders
     of landmarks.
@@ -38,16 +38,12 @@ def export(store: Store, photos: Iterable[int], folder: Path, durable: bool = Fa
         draft.mkdir(parents=True)
         try:
             written = _write(store, photos, folder / EXPORT_FILE, draft)
-            for path in draft.rglob("*") if durable else ():
-                sync(path)
             draft.rename(folder / PICTURES)
         except BaseException:
             shutil.rmtree(folder if is_new else draft, ignore_errors=True)
             with suppress(OSError):
                 (folder / EXPORT_FILE).unlink()
             raise
-        for path in (folder / PICTURES, folder, folder.parent) if durable else ():
-            sync(path)
     except OSError as error:
         raise StoreError(f"cannot write to {folder}: {error.strerror}") from error
     return written

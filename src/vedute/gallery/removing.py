@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from vedute.errors import StoreError, UsageError
+from vedute.files import sync
 from vedute.gallery import landmarks
 from vedute.gallery.adding import digest_of
 from vedute.gallery.exporting import export
@@ -36,7 +37,7 @@ def remove(store: Store, choose: Callable[[], Iterable[int]]) -> Removal:
         with store.writing():
             ids = sorted(set(choose()))
             rows = [row for (row,) in store.query(f"SELECT DISTINCT landmark {_AMONG}", [json.dumps(ids)])]
-            export(store, ids, trash, durable=True)
+            _put_in_trash(store, ids, trash)
             store.delete(ids)
             landmarks.drop_empty(store, rows)
     except BaseException:
@@ -46,6 +47,21 @@ def remove(store: Store, choose: Callable[[], Iterable[int]]) -> Removal:
                 shutil.rmtree(trash, ignore_errors=True)
         raise
     return Removal(len(ids), trash)
+
+
+def _put_in_trash(store: Store, ids: list[int], folder: Path) -> None:
+    """The export appears whole or not at all, and is on the disk before anything is deleted."""
+    draft = folder.with_name(".vedute-draft")
+    shutil.rmtree(draft, ignore_errors=True)  # We hold the store's lock, so only a killed process can have left one.
+    export(store, ids, draft)
+    try:
+        for path in (*draft.rglob("*"), draft):
+            sync(path)
+        draft.rename(folder)
+        sync(folder.parent)
+        sync(store.folder)
+    except OSError as error:
+        raise StoreError(f"cannot write to {folder}: {error.strerror}") from error
 
 
 def matching(store: Store, photo: str | os.PathLike[str] | int) -> list[int]:
