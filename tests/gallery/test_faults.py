@@ -86,14 +86,16 @@ def test_the_index_of_a_copy_that_went_another_way_is_not_used(gallery, photos, 
         check_search(again)
 
 
-def test_a_small_change_is_replayed_and_rebuilds_nothing(gallery, photos, monkeypatch):
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_small_change_rebuilds_nothing_and_is_saved_only_if_slow(gallery, photos, monkeypatch, is_slow):
+    monkeypatch.setattr(dense, "SLOW_REPLAY", -1 if is_slow else float("inf"))
     monkeypatch.setattr(dense, "DRIFT", 0.5)
     monkeypatch.delattr(BagOfIndexes, "build")
     saved = index_file(gallery)
     gallery.add(gallery.remove(photos[0]).trash)
     with Gallery.open(gallery.store.folder) as again:
         check_search(again)
-    assert index_file(gallery) == saved
+    assert (index_file(gallery) != saved) == is_slow
 
 
 def test_a_large_build_by_way_of_a_scratch_file_gives_the_same_index(gallery, monkeypatch):

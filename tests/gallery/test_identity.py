@@ -53,6 +53,12 @@ def test_a_namesake_in_another_place_or_of_other_looks_stays_apart(empty, tmp_pa
     assert load_atlas().get(own.id) is None and (own.city, own.position) == (label.city, None)
 
 
+def test_a_position_joins_what_its_looks_kept_apart(empty):
+    empty.add(flower := sample_photos()[1], "Summer Palace")
+    assert empty.add(flower, Label("Summer Palace", lat=40, lon=116.27)).known == 1
+    assert [known.id for known, _ in empty.landmarks()] == ["summer-palace-beijing"]
+
+
 def test_a_name_that_two_share_asks_for_the_id(empty, photos):
     empty.add(photos[0], Label("Old Mill", "Leeds"))
     empty.add(photos[1], Label("Old Mill", "York"))

@@ -3,6 +3,7 @@
 import io
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ from vedute.gallery.store import Revision, Store
 from vedute.index import BagOfIndexes
 
 # Every process that opens a saved index replays the changes since. It is saved anew once they are this share of its
-# photos, or this many.
-DRIFT, MOST_UNSAVED = 0.1, 2_000
+# photos, or this many, or take this many CPU seconds, as when they make the index divide a segment into cells.
+DRIFT, MOST_UNSAVED, SLOW_REPLAY = 0.1, 2_000, 0.2
 MOST_IN_MEMORY = 50_000  # vectors to hold beside the index's own copy: a million are a gigabyte
 
 
@@ -26,6 +27,11 @@ class _State:
     index: BagOfIndexes
     revision: Revision
     unsaved: int = 0  # photos that have come or gone since it was loaded or built
+    was_slow: bool = False  # whether following any of them was
+
+    @property
+    def is_worth_saving(self) -> bool:
+        return self.was_slow or self.unsaved > min(MOST_UNSAVED, DRIFT * len(self.index))
 
 
 class DenseIndex:
@@ -67,7 +73,7 @@ class DenseIndex:
             state, self._state = self._state, None  # An index that is interrupted half-way through a change is lost.
             if state is None or state.revision != latest:
                 state = self._followed(state, latest)
-            if state and may_save and state.unsaved > min(MOST_UNSAVED, DRIFT * len(state.index)):
+            if state and may_save and state.is_worth_saving:
                 self._derived.keep(latest, state.index.save)
                 state = _State(state.index, latest)
             self._state = state or self._built(latest)
@@ -88,11 +94,13 @@ class DenseIndex:
             changes = len(removed) + latest.last_photo - state.revision.last_photo
             if changes > len(state.index) / 2:
                 return None
+            start = time.thread_time()
             if removed:
                 state.index.remove(removed)
             if latest.last_photo > state.revision.last_photo:
                 state.index.add(*self._vectors(state.revision.last_photo, latest))
-            return _State(state.index, latest, state.unsaved + changes)
+            was_slow = state.was_slow or time.thread_time() - start > SLOW_REPLAY
+            return _State(state.index, latest, state.unsaved + changes, was_slow)
         return None
 
     def _built(self, latest: Revision) -> _State:
