@@ -24,7 +24,8 @@ def loaded(name: str, size: int, described: Described, cache: Path) -> VectorSet
 def against_peers(load: Callable[[], VectorSet], options: argparse.Namespace) -> report.Results:
     ours = [VEDUTE, VEDUTE_DIVIDED if len(load().base) <= EXACT_UP_TO else VEDUTE_AVX2]
     arguments = load, options.cache, not options.prepare
-    return {entry.name: apart(entry.environment, measure, entry, *arguments) for entry in [*ours, *PEERS]}
+    entries = [entry for entry in [*ours, *PEERS] if entry.name not in options.without]
+    return {entry.name: apart(entry.environment, measure, entry, *arguments) for entry in entries}
 
 
 def against_poster(load: Callable[[], VectorSet], options: argparse.Namespace) -> list[poster.Row]:
@@ -33,6 +34,7 @@ def against_poster(load: Callable[[], VectorSet], options: argparse.Namespace) -
     return [
         row
         for entry in [*tuned, *other_forms, baselines.PP_INDEX, baselines.LOPQ]
+        if entry.name not in options.without
         for row in apart({}, poster.table_3, entry, load, options.cache, entry in tuned, not options.prepare)
     ]
 
@@ -45,6 +47,7 @@ def main() -> None:
         "--parts", nargs="+", choices=["peers", "poster", "holidays"], default=["peers", "poster", "holidays"]
     )
     parser.add_argument("--cache", type=Path, default=cache_folder() / "benchmark", help="about 25 GB at the defaults")
+    parser.add_argument("--without", nargs="+", default=[], metavar="NAME", help="contenders to leave out")
     parser.add_argument("--plots", type=Path, help="a folder for index-SET.png")
     parser.add_argument("--prepare", action="store_true", help="fill the cache, and time no search")
     options = parser.parse_args()

@@ -43,6 +43,8 @@ def peers(vectors: VectorSet, results: Results) -> str:
         for name, result in results.items()
     ]
     header = ["µs a query", *(f"{mode}, {goal}" for goal, mode in columns), "build, CPU s", "MB"]
+    if not {"Vedute", "SymphonyQG"} <= set(results):
+        return table(title(vectors), header, rows)
     ours, graph = results["Vedute"], results["SymphonyQG"]
     usual = [point for result in results.values() for point in result.points if point.family in ("faiss", "hnswlib")]
 
