@@ -11,13 +11,15 @@ filled from cached descriptors, since the models would take most of an hour over
 
 import io
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +34,7 @@ from vedute.gallery import Gallery
 from vedute.gallery.adding import digest_of
 from vedute.photos import read_photo, to_picture
 
-SMALL = 100
+SMALL = 60
 WORDS = "gothic cathedral at night"
 
 
@@ -40,7 +42,7 @@ class Bench:
     def __init__(self, described: Described, home: Path, photos: int) -> None:
         self.described, self.home, self.photos = described, home, photos
         self.root = described.data / "landmarks"
-        self.large, self.small = home / "large", home / "small"
+        self.large, self.year, self.small = home / "large", home / "large/2005", home / "small"
         self.query = self.root / self.suite("sights")[0]["file"]
         models = home / "cache/models"
         if not models.is_symlink():  # A catalog of its own, and the user's models.
@@ -56,23 +58,26 @@ class Bench:
         """Two thirds of the photos show no landmark."""
         records = [*self.suite("famous", "wild", "none"), *self.described.table("background")]
         sidecar = (self.described.data / "formats/xmp-digikam-lightroom/20240128_185808.JPG.xmp").read_bytes()
+        sidecar = re.sub(rb'exif:GPS\w+="[^"]*"', b"", sidecar)  # Its position would rule out nearly every landmark.
         with Catalog.open() as catalog, catalog.store.writing():
-            for first, (record, row) in enumerate(zip(records, self.described.rows(records), strict=True)):
-                content = (self.root / record["file"]).read_bytes()
-                photo = read_photo(content)
-                thumbnail = to_picture(photo.image, THUMBNAIL_SIDE)
-                description = Description(self.described.vectors[row], self.described.codes(row))
+            for first, record in enumerate(records):
+                content, photo = (self.root / record["file"]).read_bytes(), self._cached(record)
                 for number in range(first, self.photos, len(records)):
                     path = self.large / f"{2005 + number // 2500}/event {number // 125}/IMG_{number:05}.jpg"
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content + str(number).encode())
                     Path(f"{path}.xmp").write_bytes(sidecar)
-                    catalog.insert(NewPhoto(digest_of(path), description, photo.size, thumbnail))
-        with Catalog.open() as catalog:
-            catalog.scan(self.large)
+                    catalog.insert(replace(photo, digest=digest_of(path)))
+        command("prepared", "tag", self.large, "--write")
+
+    def _cached(self, record: dict[str, str]) -> NewPhoto:
+        path = self.root / record["file"]
+        photo, row = read_photo(path), self.described.row(path)
+        description = Description(self.described.vectors[row], self.described.codes(row))
+        return NewPhoto(digest_of(path), description, photo.size, to_picture(photo.image, THUMBNAIL_SIDE))
 
     def speed(self) -> None:
-        for part in (self.first_run, self.writing, self.rerun, self.search, self.undoing, self.gallery):
+        for part in (self.first_run, self.rerun, self.search, self.writing, self.gallery):
             part()
 
     def first_run(self) -> None:
@@ -88,29 +93,22 @@ class Bench:
         command("small: untag --write", "untag", self.small, "--write")
 
     def writing(self) -> None:
-        command("large: tag, judging stored descriptors", "tag", self.large)
-        command("large: tag --write", "tag", self.large, "--write")
+        """On one year of the large folder."""
+        command("year: untag --write", "untag", self.year, "--write")
+        command("year: tag --write", "tag", self.year, "--write")
+        timed("year: untag_photos", lambda: list(untag_photos([self.year], write=True)))
+        timed("year: scan and tag_photos", lambda: tag(self.year))
 
     def rerun(self) -> None:
         command("large: second tag --write", "tag", self.large, "--write", runs=3)
         command("large: tag --review", "tag", self.large, "--review", self.home / "review.html")
-        with Catalog.open() as catalog:
-            criteria = Criteria()
-
-            def again() -> None:
-                deque(tag_photos(catalog, catalog.scan(self.large, criteria), criteria, write=True), maxlen=0)
-
-            timed("large: second scan and tag_photos", again, 3)
+        timed("large: second scan and tag_photos", lambda: tag(self.large))
 
     def search(self) -> None:
         self._search("large", self.large)
 
-    def undoing(self) -> None:
-        timed("large: untag_photos, preview", lambda: list(untag_photos([self.large])))
-        command("large: untag --write", "untag", self.large, "--write")
-
     def gallery(self) -> None:
-        """How many old photos must be decoded again to find a landmark that a gallery has just learned."""
+        """A gallery has just learned a landmark: every photo is judged again, from what the catalog holds."""
         shutil.rmtree(self.home / "gallery", ignore_errors=True)
         landmark = self.suite("wild")[0]["landmark"]
         references = [
@@ -121,14 +119,14 @@ class Bench:
         with Gallery.open(self.home / "gallery", create=True) as gallery, Catalog.open() as catalog:
             gallery.add(references, landmark)
             start = time.perf_counter()
-            entries = catalog.scan(self.large / "2005", Criteria(gallery)).entries
+            entries = catalog.scan(self.year, Criteria(gallery)).entries
         found = sum(seen.source == "gallery" for entry in entries for seen in entry.sightings)
         seconds = time.perf_counter() - start
         print(f"a new landmark in {len(entries):,} photos: {seconds:.2f} s, {found} found, {len(decoded)} decoded")
 
     def _search(self, size: str, folder: Path) -> None:
-        command(f"{size}: search PHOTO", "search", self.query, "--in", folder, runs=5)
-        command(f"{size}: search --text", "search", "--text", WORDS, "--in", folder, runs=5)
+        command(f"{size}: search PHOTO", "search", self.query, "--in", folder, runs=3)
+        command(f"{size}: search --text", "search", "--text", WORDS, "--in", folder, runs=3)
         with Catalog.open() as catalog:
             timed(f"{size}: search_folder(photo=)", lambda: search_folder(catalog, folder, photo=self.query), 3)
             timed(f"{size}: search_folder(text=)", lambda: search_folder(catalog, folder, text=WORDS), 3)
@@ -155,7 +153,7 @@ class Bench:
             timed(f"12 MP {name}: Pillow", plain, 3)
 
     def holidays(self) -> None:
-        """End to end: the photos in a folder, and `search_folder` for each query."""
+        """The photos in a folder, catalogued from cached descriptors, and `search_folder` for each query."""
         folder, records = self.home / "holidays", self.described.table("holidays")
         folder.mkdir(exist_ok=True)
         scenes = defaultdict(set)
@@ -165,12 +163,21 @@ class Bench:
             if not Path(record["path"]).exists():
                 shutil.copyfile(self.root / record["file"], record["path"])
         precisions = []
-        with Catalog.open() as catalog:
+        with Catalog.open(self.home / "holidays-catalog") as catalog:
+            with catalog.store.writing():
+                for record in records:
+                    catalog.insert(self._cached(record))
             for query in (record for record in records if record["is_query"] == "1"):
                 hits, _ = search_folder(catalog, folder, photo=query["path"], top=len(records))
                 relevant = [hit.photo in scenes[query["scene"]] for hit in hits if hit.photo != query["path"]]
                 precisions.append(average_precision(relevant))
         print(f"Holidays: mAP {np.mean(precisions):.4f} over {len(precisions)} queries in {len(records)} photos")
+
+
+def tag(folder: Path) -> list[object]:
+    with Catalog.open() as catalog:
+        criteria = Criteria()
+        return list(tag_photos(catalog, catalog.scan(folder, criteria), criteria, write=True))
 
 
 def average_precision(relevant: list[bool]) -> float:
@@ -198,7 +205,7 @@ def command(label: str, *arguments: object, runs: int = 1) -> None:
 
 
 if __name__ == "__main__":
-    parts = ("prepare", "speed", "first_run", "writing", "rerun", "search", "undoing", "gallery", "reader", "holidays")
+    parts = ("prepare", "speed", "first_run", "rerun", "search", "writing", "gallery", "reader", "holidays")
     parser = Described.parser(__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--home", type=Path, default=Path("build/collection"), help="where the folders are made")
