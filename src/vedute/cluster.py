@@ -96,7 +96,8 @@ class Cluster:
         except VeduteError:
             raise
         except Exception as error:
-            lost = isinstance(error, CancelledError) or self._client.status != "running"
+            closed = import_extra("distributed.comm", "cluster").CommClosedError
+            lost = isinstance(error, CancelledError | closed) or self._client.status != "running"
             cause = "the connection to its scheduler was lost" if lost else _told(error)
             raise ClusterError(f"the cluster at {self._address} failed: {cause}") from error
 
