@@ -16,7 +16,7 @@ from vedute.parallel import ordered_map
 from vedute.photos import read_photo
 from vedute.recognition import Look, crops
 
-COUNT = 100  # photos of each kind
+SAMPLE = slice(100, 200)  # of each kind. The crops' weights were chosen on the first hundred.
 INSET = 0.4  # of the frame's width and height
 
 
@@ -66,7 +66,7 @@ def looks(bench: Bench, name: str, scenes: list[Scene]) -> list[Look]:
 
 
 def marks(bench: Bench, gallery: Gallery | None, scenes: list[Scene], seen: list[Look], **options: bool) -> list[float]:
-    """The share of the photos with all their landmarks named, and with a wrong name."""
+    """The share of the photos with all their landmarks named, with a wrong name, and named once the one is left out."""
     recognizer, truth, atlas = Recognizer(gallery, **options), Evaluator(gallery).truth, load_atlas()
     found = []
     for fold in bench.held_out():
@@ -76,7 +76,8 @@ def marks(bench: Bench, gallery: Gallery | None, scenes: list[Scene], seen: list
                 shown = [truth(query) for query in scene.sources if query.labels]
                 right = np.array([[any(atlas.related(id, it) for it in ids) for id in named] for ids in shown])
                 right = right.reshape(len(shown), len(named))
-                found.append([right.any(axis=1).all() if shown else np.nan, not right.any(axis=0).all()])
+                stranger = bool(recognizer.judge(look, without=shown[0][0]).landmarks) if len(shown) == 1 else np.nan
+                found.append([right.any(axis=1).all() if shown else np.nan, not right.any(axis=0).all(), stranger])
     return np.mean(found, axis=0).tolist()
 
 
@@ -88,21 +89,23 @@ def main() -> None:
     kinds = {
         "two side by side": [Scene(pair, side_by_side) for pair in pairs],
         "one, small": [Scene(pair, inset) for pair in zip(paper[::-1], none, strict=False)],
-        "one": [Scene([query], Image.Image.copy) for query in paper[400:]],
+        "one": [Scene([query], Image.Image.copy) for query in paper[450:]],
         "one of famous": [Scene([query], Image.Image.copy) for query in famous if query.ids],
         "none": [Scene([query], Image.Image.copy) for query in none[::-1]],
     }
     rows = {}
     with bench.gallery("900", bench.table("references-900")) as gallery:
         for name, scenes in kinds.items():
-            seen = looks(bench, name, scenes[:COUNT])
+            seen = looks(bench, name, scenes[SAMPLE])
             settings = {"gallery": (gallery, False), "both": (gallery, True), "atlas": (None, True)}
             for known in ["atlas"] if "famous" in name else ["both"] if name == "none" else ["gallery", "both"]:
                 source, atlas = settings[known]
-                both = [marks(bench, source, scenes[:COUNT], seen, atlas=atlas, thorough=it) for it in (False, True)]
-                headings = ("all named", "a wrong name", "all named, thorough", "a wrong name, thorough")
+                both = [marks(bench, source, scenes[SAMPLE], seen, atlas=atlas, thorough=it) for it in (False, True)]
+                headings = [
+                    it + how for how in ("", ", thorough") for it in ("all named", "wrong name", "stranger named")
+                ]
                 rows[f"{name}; {known}"] = dict(zip(headings, both[0] + both[1], strict=True))
-    print_table(f"{COUNT} photos of each kind", rows)
+    print_table("100 photos of each kind", rows)
 
 
 if __name__ == "__main__":

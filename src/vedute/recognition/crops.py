@@ -9,8 +9,9 @@ from vedute.recognition.results import Guess, Region
 
 SIDE = 448  # pixels to read a photo at, so that its crops are not blurred
 WHOLE: Region = (0, 0, 1, 1)
-# Each further look is a further chance of a wrong name, so a crop's odds count only so much.
-CROP_WEIGHT = 0.3
+# Each further look is a further chance of a wrong name, so a crop's odds count only so much. A detail fits
+# many names, but seldom passes verification.
+WEIGHTS = {"gallery": 0.7, "atlas": 0.2}
 
 
 def regions(size: tuple[int, int]) -> list[Region]:
@@ -40,5 +41,5 @@ def _placed(guess: Guess, crop: Region) -> Guess:
 
 
 def _discounted(guess: Guess) -> Guess:
-    confidence = min(guess.confidence, SUREST)
-    return replace(guess, confidence=CROP_WEIGHT * confidence / (CROP_WEIGHT * confidence + 1 - confidence))
+    confidence, weight = min(guess.confidence, SUREST), WEIGHTS[guess.source]
+    return replace(guess, confidence=weight * confidence / (weight * confidence + 1 - confidence))
