@@ -13,7 +13,7 @@ Position = tuple[float, float]
 # Kilometres from which a landmark is usually photographed, and beyond which it cannot be. Both allow for its extent,
 # and for the error of its coordinates.
 _BUILT, _TALL, _SPREAD, _VAST, _UNKNOWN = (2, 40), (5, 80), (10, 150), (40, 350), (2, 350)
-_REACH = {
+_REACH: dict[str | None, tuple[int, int]] = {
     **dict.fromkeys(("tower", "skyscraper", "bridge", "lighthouse", "pyramid", "ruins", "town", "statue"), _TALL),
     **dict.fromkeys(("bay", "beach", "canal", "cliff", "forest", "island", "rock", "terraces", "valley"), _SPREAD),
     **dict.fromkeys(("canyon", "desert", "glacier", "lake", "mountain", "park", "river", "volcano", "wall"), _VAST),

@@ -16,7 +16,7 @@ LOCALISED = 6  # patches that give a region
 STRAY = 0.04  # the share of them at each edge that it leaves out
 FEWEST = 4  # matches that a transform needs, since any three fit one
 
-_CENTRES = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5).astype(np.float32)  # x, y of each patch
+_CENTRES = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5).astype(np.float32, "C")  # x, y of each patch
 _ADJACENT = np.abs(_CENTRES[:, None] - _CENTRES).max(axis=-1)
 # Drawn once, so that results repeat. Squaring favours the strong matches, which come first.
 _DRAWS = np.random.default_rng(0).random((2, HYPOTHESES)) ** 2
@@ -80,7 +80,7 @@ def verify(photo: np.ndarray, reference: np.ndarray) -> Verification:
 def _inliers(source: np.ndarray, target: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     """RANSAC over a zoom and a shift, which two matches fix and upright photos mostly need, then affine refits."""
     first, second = (_DRAWS * len(source)).astype(int)
-    a, b = source @ np.complex64([1, 1j]), target @ np.complex64([1, 1j])
+    a, b = (points.view(np.complex64)[:, 0] for points in (source, target))  # x + iy
     zoom = (np.abs(b[first] - b[second]) + 1e-3) / (np.abs(a[first] - a[second]) + 1e-3)
     zoom = zoom.clip(1 / MOST_ZOOM, MOST_ZOOM)[:, None]
     errors = (a - a[first, None]) * zoom - (b - b[first, None])
