@@ -29,7 +29,7 @@ def main() -> None:
     experiment = Experiment(Workspace(options.data, options.work))
 
     if "figures" in options.parts:
-        for part in (report.headlines, report.best_settings, report.gains):
+        for part in (report.headlines, report.best_settings, report.gains, report.by_references):
             print(part(experiment), flush=True)
         plots.draw(experiment, options.plots or options.work)
         # What the times need, so that they can be taken apart, in a minute on an idle machine.

@@ -90,23 +90,47 @@ class Experiment:
             ]
         )
 
+    def held_out(self) -> list[list[int]]:
+        """Ask the largest gallery for each landmark's last reference: how many are left, and who gets it right."""
+        rows, labels, _ = self.gallery(SIZES[-1])
+        counts = np.bincount(labels)
+        asked = np.array([np.flatnonzero(labels == label)[-1] for label in np.flatnonzero(counts > 1)])
+        histograms = self.histograms(WORDS, 0)
+        compared = Compared.of(histograms[: self.count], [histograms[row] for row in rows[asked]])
+        ranks = compared.ranks(np.delete(rows, asked), np.delete(labels, asked), labels[asked])
+        return np.vstack([counts[labels[asked]] - 1, np.equal(ranks, 1)]).T.tolist()
+
     def _ranks(self, setting: Setting, seed: int) -> list[list[list[int]]]:
         histograms = self.histograms(setting, seed)
-        file, queries = HistogramFile.build(histograms[: self.count]), histograms[self.count :]
-        # Both kernels are computed once, and each gallery takes its part.
-        intersections = np.array([file.similarities(query) for query in queries])
-        cosines = np.array([file.cosines(histogram) for histogram in histograms])
-        found = []
-        for rows, labels, truths in map(self.gallery, SIZES):
-            svm = Svm.fit(cosines[np.ix_(rows, rows)], labels)
-            centres = fit_centres([histograms[row] for row in rows], labels)
-            rankings = (
-                (_by_neighbours(similarities, labels) for similarities in intersections[:, rows]),
-                map(svm.rank, cosines[self.count :, rows]),
-                map(centres.rank, queries),
-            )
-            found.append([list(map(_rank, each, truths)) for each in rankings])
-        return found
+        compared = Compared.of(histograms[: self.count], histograms[self.count :])
+        return [compared.ranks(*self.gallery(size)) for size in SIZES]
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Both kernels are computed once, and each gallery takes its part."""
+
+    references: list[np.ndarray]
+    queries: list[np.ndarray]
+    intersections: np.ndarray  # (queries, references)
+    cosines: np.ndarray  # (references + queries, references)
+
+    @classmethod
+    def of(cls, references: list[np.ndarray], queries: list[np.ndarray]) -> "Compared":
+        file = HistogramFile.build(references)
+        cosines = np.array([file.cosines(histogram) for histogram in references + queries])
+        return cls(references, queries, np.array([file.similarities(query) for query in queries]), cosines)
+
+    def ranks(self, rows: np.ndarray, labels: np.ndarray, truths: np.ndarray) -> list[list[int]]:
+        """By classifier and query, in the gallery of these `rows`."""
+        svm = Svm.fit(self.cosines[np.ix_(rows, rows)], labels)
+        centres = fit_centres([self.references[row] for row in rows], labels)
+        rankings = (
+            (_by_neighbours(similarities, labels) for similarities in self.intersections[:, rows]),
+            map(svm.rank, self.cosines[len(self.references) :, rows]),
+            map(centres.rank, self.queries),
+        )
+        return [list(map(_rank, each, truths)) for each in rankings]
 
 
 def fit_centres(histograms: list[np.ndarray], labels: np.ndarray) -> NearestCentre:

@@ -1,4 +1,4 @@
-"""Whole galleries, as `vedute add` makes them and `vedute evaluate --no-atlas` scores them, verification included."""
+"""Whole galleries, as `vedute add` makes them and `vedute recognize --no-atlas` asks them, verification included."""
 
 import shutil
 from dataclasses import asdict
@@ -17,12 +17,13 @@ from vedute.recognition.matchers import Question
 
 METHODS = ("bow", "bop", "bow+bop", "vlad", "asmk", "neural")
 COMPACTED = ("asmk", "neural")
+CLASSIFIED = ("vlad", "asmk", "neural")  # The figures have the others.
 
 
 def measured(workspace: Workspace, gallery: Gallery) -> dict[str, Any]:
     queries = workspace.queries("paper", "none")
     with workspace.sharing_sift():
-        outcomes = list(Evaluator(gallery, atlas=False).ask_many(queries, workspace.looker(gallery)))
+        outcomes = list(Evaluator(gallery, atlas=False, top=5).ask_many(queries, workspace.looker(gallery)))
     scores = score_suites(outcomes)
     (descriptors,) = gallery.store.query(
         "SELECT (SELECT avg(length(vector)) FROM vectors), (SELECT avg(length(local)) FROM details)"

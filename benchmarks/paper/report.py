@@ -56,9 +56,19 @@ def gains(experiment: Experiment) -> str:
     return table(f"Of {len(landmarks)} landmarks, those that gain / lose against {WORDS}", ["", *BY_SIZE], rows)
 
 
+def by_references(experiment: Experiment) -> str:
+    """Suite `paper` asks only about landmarks that have many references. This asks about the others too."""
+    counts, *right = np.array(experiment.workspace.result("held out", experiment.held_out)).T
+    rows = []
+    for fewest, most in ((1, 2), (3, 6), (7, 11), (12, 14)):
+        within = (fewest <= counts) & (counts <= most)
+        rows.append([f"{fewest} to {most}", within.sum(), *(float(some[within].mean()) for some in right)])
+    title = f"Recall of one held-out reference a landmark, {WORDS}"
+    return table(title, ["References left", "Landmarks", *CLASSIFIERS], rows)
+
+
 SCORES = {
     "top1": "Top-1",
-    "map": "MAP",
     "answered_right": "Answered right",
     "precision": "Precision",
     "second_wrong": "Second wrong name",
@@ -78,7 +88,7 @@ def side_by_side(workspace: Workspace, names: Sequence[str]) -> str:
         ]
         for name, r in found.items()
     )
-    alone = ([name, *methods.classified(workspace, name).values()] for name in names)
+    alone = ([name, *methods.classified(workspace, name).values()] for name in names if name in methods.CLASSIFIED)
     return "\n".join(
         [
             table("Every method at 900 landmarks, verified", ["", *SCORES.values()], scores),

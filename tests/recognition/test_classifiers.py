@@ -73,6 +73,13 @@ def test_the_svm_votes_as_scikit_learns_rbf_does(seed, classes, penalty, gamma):
             assert votes[ours.rank(query)].tolist() == sorted(votes, reverse=True)
 
 
+def test_featureless_references_draw_no_queries():
+    cosines = np.zeros((8, 8))
+    cosines[:5, :5] = 0.1 + 0.9 * np.eye(5)
+    machine = Svm.fit(cosines, np.repeat([0, 1], [5, 3]), (10, 0.5))
+    assert machine.rank(np.repeat([0.1, 0], [5, 3])).tolist() == [0, 1]
+
+
 def test_cross_validation_chooses_as_scikit_learns_grid_search_does():
     angles, labels = np.linspace(0, 2 * np.pi, 60, endpoint=False), np.arange(60) // 10 % 2
     folds = PredefinedSplit((np.arange(60) // 20 * 10 + np.arange(60) % 10) % svm.FOLDS)

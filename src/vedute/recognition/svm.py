@@ -92,6 +92,8 @@ def choose_settings(cosines: np.ndarray, labels: np.ndarray) -> tuple[float, flo
 def _trained(gram: np.ndarray, labels: np.ndarray, penalty: float) -> Any:
     from sklearn.svm import SVC
 
+    # A photo with no features has no cosine even with itself, and would then draw other landmarks' queries.
+    np.fill_diagonal(gram, 1)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # It suspects a regression problem.
         return SVC(C=penalty, kernel="precomputed").fit(gram, labels)
