@@ -122,7 +122,8 @@ def timings(bench: Bench, size: int) -> Figures:
     figures["peak MB"] = _peak_memory()
     commands = {"add": [folder, *photos, "--landmark", NEW_NAME], "remove": [folder, "--landmark", NEW_NAME]}
     commands |= {"info": [folder], "recognize": [photos[0], "--gallery", folder]}
-    return figures | {f"vedute {name}, s": _seconds(_vedute, name, *rest) for name, rest in commands.items()}
+    rounds = [[_seconds(_vedute, name, *rest) for name, rest in commands.items()] for _ in range(3)]
+    return figures | dict(zip((f"vedute {name}, s" for name in commands), np.median(rounds, axis=0), strict=True))
 
 
 def transfers(bench: Bench) -> Figures:

@@ -35,7 +35,10 @@ def agreement(gallery, id, photo):
 
 def test_it_opens_whole_and_can_be_changed(old, photos):
     found = [(known.id, known.name, known.city, count) for known, count in old.landmarks()]
-    assert found == [("dahlia-bed", "Dahlia Bed", "Zürich", 1), ("summer-palace-beijing", "Summer Palace", "Beijing", 1)]
+    assert found == [
+        ("dahlia-bed", "Dahlia Bed", "Zürich", 1),
+        ("summer-palace-beijing", "Summer Palace", "Beijing", 1),
+    ]
     assert old.landmark("Dahlia Bed").position == (47.37, 8.54)
     assert sighted(old, PALACE) == ["Summer Palace"]
     assert agreement(old, 1, PALACE) > 0.8, "the patch projection has changed: raise LOCAL_VERSION"
