@@ -147,7 +147,7 @@ def transfers(bench: Bench) -> Figures:
 
 
 def accuracy(bench: Bench, size: int) -> Figures:
-    """Top-1 on the suite `paper`, through the index and with brute force in its place. A small index is that already."""
+    """Top-1 on the suite `paper`, through the index and with brute force in its place. A small index is exact."""
     if size <= EXACT_UP_TO:
         return {}
     looks, truths = bench.looks(), [record["landmark"] for record in bench.queries()]

@@ -75,6 +75,13 @@ def test_an_error_on_a_worker_is_named(workers):
         list(ordered_map(lambda x: 1 // x, [1, 0], workers.address))
 
 
+def test_a_worker_of_another_release_is_refused(workers, monkeypatch):
+    workers.start()
+    monkeypatch.setattr(cluster, "version", lambda _: "99")
+    with pytest.raises(ClusterError, match="every worker needs Vedute 99"):
+        list(ordered_map(abs, [1], workers.address))
+
+
 def test_adding_and_recognising_equal_the_local_ones_with_a_worker_killed(workers, tmp_path, monkeypatch):
     workers.start()
     monkeypatch.chdir(tmp_path)

@@ -40,7 +40,7 @@ class Pool(Protocol):
     def size(self) -> int:
         """How many items it works on at once."""
 
-    def submit(self, function: Callable[[Any], Any], item: Any) -> Pending: ...
+    def submit(self, function: Callable[[Any], Any], item: Any, /) -> Pending: ...
 
 
 def cores() -> int:

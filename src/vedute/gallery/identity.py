@@ -169,4 +169,4 @@ def placed_twin(atlas: Atlas, label: Label) -> Landmark | None:
 def looks_rank(atlas: Atlas, landmark: Landmark, scores: np.ndarray) -> int:
     """How many atlas rows score above a landmark, other than its parts and its wholes."""
     better = np.flatnonzero(scores > scores[atlas.rows[landmark.id]])
-    return sum(not atlas.related(landmark.id, atlas.landmarks[row].id) for row in better)
+    return sum(not atlas.related(landmark.id, atlas.landmarks[row].id) for row in better.tolist())
