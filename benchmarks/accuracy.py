@@ -36,6 +36,10 @@ def large(bench: Bench) -> None:
         print_table(
             "Gallery of 900", {suite: figures(alone, suite) for suite in GALLERY_SUITES} | {"all": figures(alone)}
         )
+
+
+def together(bench: Bench) -> None:
+    with bench.gallery("900", bench.table("references-900")) as gallery:
         both = bench.ask(bench.queries(*GALLERY_SUITES, "famous", "none"), gallery)
     rows = {"the gallery's suites": figures(both, *GALLERY_SUITES, "none"), "famous": figures(both, "famous", "none")}
     print_table("Atlas and gallery together", rows)
@@ -97,7 +101,7 @@ def strict(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (large, atlas, small, gps, strict)}
+    parts = {part.__name__: part for part in (large, atlas, together, small, gps, strict)}
     parser = Bench.parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     arguments = parser.parse_args()

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vedute.atlas import Landmark, distance, load_atlas
+from vedute.confidence import DEFAULT_CONFIDENCE
 from vedute.recognition.position import Position, Whereabouts
 from vedute.recognition.results import Guess, apart
 
@@ -12,9 +13,10 @@ from vedute.recognition.results import Guess, apart
 # too, so they stay rivals by this much: both are named only where they fit about equally.
 ONE_VIEW, NEIGHBOURLY = 2, 0.04
 SUREST = 1 - 1e-6
-NEGLIGIBLE = 0.01  # a confidence too small to weigh on a rival's
-# Photos of the very place are better evidence than its name: against a gallery's guess, the atlas's odds count so much.
-NAME_WEIGHT = 0.3
+NEGLIGIBLE = 0.01  # a gain in confidence too small to weigh on a rival's
+# The atlas and a gallery each allow already for landmarks that they lack, so only a sure name of the other's counts
+# against a guess, and by this much of its odds. Two that are about equally sure end in a refusal.
+CONTEST = 0.4
 
 
 def related(a: Landmark, b: Landmark) -> bool:
@@ -50,7 +52,7 @@ def seen_from(camera: Position, guesses: list[Guess]) -> list[Guess]:
 
 
 def joined(own: list[Guess], named: list[Guess], min_confidence: float) -> list[Guess]:
-    """A gallery's guesses and the atlas's as one ranking, in which two names for the same view weaken each other."""
+    """A gallery's guesses and the atlas's as one ranking, in which sure names for the same view weaken each other."""
     by_id = {guess.landmark.id: guess for guess in named}
     own = [_with_twin(it, by_id.pop(it.landmark.id, None)) if it.landmark.fame else it for it in own]
     # The atlas would give that name to the references too, so the user has chosen another for the same thing.
@@ -58,7 +60,7 @@ def joined(own: list[Guess], named: list[Guess], min_confidence: float) -> list[
     atlas = load_atlas()
     named = [it for it in by_id.values() if not any(id and atlas.related(id, it.landmark.id) for id in renamed)]
     pool = own + named
-    strong = [guess for guess in pool if guess.confidence > NEGLIGIBLE]
+    strong = [guess for guess in pool if guess.confidence >= DEFAULT_CONFIDENCE]
     return ranked([_contested(guess, strong) for guess in pool])
 
 
@@ -96,5 +98,4 @@ def _contested(guess: Guess, others: list[Guess]) -> Guess:
     rivals = [odds(it) * _rivalry(guess, it) for it in others if it.source != guess.source]
     if not any(rivals):
         return guess
-    weight = NAME_WEIGHT if guess.source == "gallery" else 1
-    return replace(guess, confidence=odds(guess) / (1 + odds(guess) + weight * max(rivals)))
+    return replace(guess, confidence=odds(guess) / (1 + odds(guess) + CONTEST * max(rivals)))
