@@ -2,23 +2,16 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.index import baselines, datasets, poster, report
-from benchmarks.index.datasets import VectorSet
+from benchmarks.index import baselines, poster, report
+from benchmarks.index.datasets import VectorSet, loaded
 from benchmarks.index.measure import apart, measure
 from benchmarks.index.peers import PEERS, VEDUTE, VEDUTE_AVX2, VEDUTE_DIVIDED
 from scripts.described import Described
 from vedute.files import cache_folder
 from vedute.index.bag import EXACT_UP_TO
-
-
-def loaded(name: str, size: int, described: Described, cache: Path) -> VectorSet:
-    ours = name in ("sift", "dinov2")
-    vectors = datasets.from_photos(name, described, cache) if ours else datasets.from_file(Path(name))
-    return replace(vectors, base=vectors.base[:size])
 
 
 def against_peers(load: Callable[[], VectorSet], options: argparse.Namespace) -> report.Results:

@@ -1,7 +1,7 @@
 """The vector sets of the benchmark: two made from the shared photos, and any that a user names."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -99,3 +99,9 @@ def from_file(path: Path) -> VectorSet:
     with h5py.File(path) as file:
         metric = {"euclidean": "l2", "angular": "cosine"}[file.attrs["distance"]]
         return VectorSet(path.stem, metric, file["train"][:], file["test"][:QUERIES])
+
+
+def loaded(name: str, size: int, described: Described, cache: Path) -> VectorSet:
+    """The first `size` vectors of one of our sets, or of a file."""
+    vectors = from_photos(name, described, cache) if name in ("sift", "dinov2") else from_file(Path(name))
+    return replace(vectors, base=vectors.base[:size])

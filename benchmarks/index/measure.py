@@ -155,16 +155,17 @@ def measure(contender: Contender, load: Callable[[], VectorSet], cache: Path, ti
         if one.goal:  # measured again, so that a stale cache cannot flatter anyone
             reached = recall(vectors, truth, search(queries))
             assert reached >= one.goal - 2e-4, f"{record} is stale: delete it"
-        times = _times(search, queries, contender.own) if one.goal else _rough_time(search, queries)
+        times = _times(search, queries, contender) if one.goal else _rough_time(search, queries)
         points.append(Point(contender.name, contender.family, one.variant, one.effort, reached, one.goal, *times))
     return Measured(points, seconds, path.stat().st_size)
 
 
 def _rough_time(search: Search, queries: np.ndarray) -> list[float]:
-    return [microseconds(lambda: search(queries), len(queries), 0.05)]
+    return [microseconds(lambda: search(queries), len(queries), 0.15)]
 
 
-def _times(search: Any, queries: np.ndarray, threaded: bool) -> list[float]:
-    batch = microseconds(lambda: search(queries), len(queries), 0.5)
-    times = [batch, microseconds(lambda: one_by_one(search, queries), len(queries), 0.5)]
-    return [*times, microseconds(lambda: search(queries, threads=2), len(queries), 0.5)] if threaded else times
+def _times(search: Any, queries: np.ndarray, contender: Contender) -> list[float]:
+    few = queries[:10] if contender.queries else queries
+    times = [microseconds(lambda: search(queries), len(queries), 0.5)]
+    times.append(microseconds(lambda: one_by_one(search, few), len(few), 0.5))
+    return [*times, microseconds(lambda: search(queries, threads=2), len(queries), 0.5)] if contender.own else times

@@ -76,6 +76,8 @@ def open_faiss(path: str, vectors: VectorSet) -> dict[str, Dial]:
     if hasattr(index, "hnsw"):
         return {"": dial(lambda effort: f"efSearch={round(8 * effort)}")}
     if not hasattr(index, "k_factor"):
+        # It is asked few queries, and must still take the path through BLAS that it takes for 2,000.
+        faiss.cvar.distance_compute_blas_threshold = 20 * index.d
         return {"": dial(lambda effort: "")}
     graph = hasattr(faiss.downcast_index(faiss.extract_index_ivf(index).quantizer), "hnsw")
 

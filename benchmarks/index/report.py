@@ -102,8 +102,9 @@ def frontier(points: list[Point]) -> list[Point]:
 
 def plot(vectors: VectorSet, results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
-    drawing = Figure(figsize=(7.5, 4), layout="constrained")
+    drawing = Figure(figsize=(8, 4.2), layout="constrained")
     axes = drawing.subplots()
     for name, result in results.items():
         if points := frontier(result.points):
@@ -116,6 +117,8 @@ def plot(vectors: VectorSet, results: Results, path: Path) -> None:
     ticks = [0.9, 0.95, 0.98, 0.99, 0.995]
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_xticks([], minor=True)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.set_yticks([], minor=True)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.grid(alpha=0.3, which="both")
     drawing.legend(loc="outside right upper", frameon=False)
