@@ -20,11 +20,11 @@ from vedute.photos import read_photo
 from vedute.recognition import Look
 
 BATCH, ROUNDS = 16, 3
-SIGLIP = "google/siglip2-base-patch16-224"
+SIGLIP, DINO = "google/siglip2-base-patch16-224", "facebook/dinov2-base"
 Runner = Callable[[Sequence[Path]], object]
 
 
-def transformers(name: str) -> Runner:
+def transformers(name: str, bfloat16: bool = False) -> Runner:
     """As its documentation has it: Pillow, the model's image processor, and float32 in batches. It only embeds."""
     import torch
     from transformers import AutoImageProcessor, AutoModel, SiglipVisionModel
@@ -35,6 +35,7 @@ def transformers(name: str) -> Runner:
     model = (SiglipVisionModel if name == SIGLIP else AutoModel).from_pretrained(name, revision=revision).eval()
 
     @torch.inference_mode()
+    @torch.autocast("cpu", torch.bfloat16, enabled=bfloat16)
     def run(photos: Sequence[Path]) -> None:
         for start in range(0, len(photos), BATCH):
             images = [Image.open(photo).convert("RGB") for photo in photos[start : start + BATCH]]
@@ -89,7 +90,9 @@ def peers(bench: Bench, gallery: Gallery) -> None:
     rows = {
         "atlas; SigLIP2": race(vedute(None), siglip, shared),
         "atlas, 12 megapixels; SigLIP2": race(vedute(None), siglip, large),
-        "gallery and atlas; DINOv2-B": race(vedute(gallery), transformers("facebook/dinov2-base"), shared),
+        "gallery and atlas; DINOv2-B": race(vedute(gallery), transformers(DINO), shared),
+        "atlas; SigLIP2 in bfloat16": race(vedute(None), transformers(SIGLIP, bfloat16=True), shared),
+        "gallery and atlas; DINOv2-B in bfloat16": race(vedute(gallery), transformers(DINO, bfloat16=True), shared),
         "gallery and atlas, one landmark in five; plain search": race(vedute(gallery), plain_search(gallery), folder),
     }
     print_table("Side by side", rows)

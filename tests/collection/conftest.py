@@ -1,9 +1,7 @@
 import shutil
-import sys
 
 import pytest
 
-from vedute import cli
 from vedute.collection import Catalog
 from vedute.gallery import Gallery, Label
 from vedute.samples import sample_photos
@@ -41,19 +39,6 @@ def gallery(tmp_path, name):
     with Gallery.open(tmp_path / "gallery", create=True) as opened:
         opened.add(PALACE, Label(name, "Utopia", "Nowhere"))
         yield opened
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    """Calls the command line in this process: the exit code, stdout and stderr."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["vedute", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            cli.main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from lxml import html
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.collection.places_records import COLOSSEUM, EIFFEL, LEEDS, MONTMARTRE, NAME, TRASTEVERE, photo
 from vedute.atlas import Landmark, load_atlas
@@ -47,14 +47,6 @@ def file(tmp_path_factory):
     page = tmp_path_factory.mktemp("page") / "places.html"
     write_map(group_photos(family()), page, NAME, lambda id: None)
     return page
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    expect.set_options(timeout=PATIENCE)
-    offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=offline)
 
 
 @pytest.fixture

@@ -3,14 +3,12 @@
 import csv
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from lxml import html
 from PIL import Image
 
-from vedute import cli
 from vedute.errors import UsageError
 from vedute.evaluation import Query, read_queries
 from vedute.evaluation.truth import meant_by
@@ -20,17 +18,6 @@ from vedute.samples import sample_photos
 
 PALACE, FLOWER = sample_photos()
 NAME = '=Tom\'s "<b>" A|B/東京'
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["vedute", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            cli.main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 def write_table(path, *rows):

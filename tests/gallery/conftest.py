@@ -1,10 +1,9 @@
 import shutil
-import sys
 
 import pytest
 
 from benchmarks.faults import crops, remembered
-from vedute import Gallery, cli
+from vedute import Gallery
 from vedute.features.neural import NeuralDescriber
 
 DESCRIBE = remembered(NeuralDescriber.describe)
@@ -42,14 +41,7 @@ def gallery(empty, photos, tmp_path):
 
 
 @pytest.fixture
-def vedute(monkeypatch, capsys, tmp_path):
+def vedute(run, monkeypatch, tmp_path):
     """Runs the command line in `tmp_path`, and returns its exit code, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["vedute", *map(str, arguments)])
-        with pytest.raises(SystemExit) as leaving:
-            cli.main()
-        return leaving.value.code, *capsys.readouterr()
-
     return run

@@ -4,7 +4,7 @@ import http.server
 import threading
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from vedute.server.limits import Limits
 
@@ -31,14 +31,6 @@ LEAST_CONTRAST = """() => {
   const ratios = texts.map((e) => light(getComputedStyle(e).color) / light(behind(e)));
   return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    expect.set_options(timeout=PATIENCE)
-    offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=offline)
 
 
 @pytest.fixture
