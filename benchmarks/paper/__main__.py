@@ -18,7 +18,7 @@ def main() -> None:
         "--work",
         type=Path,
         default=cache_folder() / "paper",
-        help="keeps all finished work, about 3 GB; empty it to measure changed code",
+        help="keeps all finished work, about 4 GB; empty it to measure changed code",
     )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--methods", nargs="*", choices=methods.METHODS, default=methods.METHODS)

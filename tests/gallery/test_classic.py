@@ -73,7 +73,7 @@ def make(tmp_path):
 def test_each_method_and_classifier_names_what_it_knows_and_refuses_the_rest(make, method):
     gallery = make(method, entries([1, 2, 3]))
     assert [ranking(gallery, classifier, view(2, 35))[0] for classifier in CLASSIFIERS] == ["wall-2"] * 3
-    for classifier in (None, "svm"):
+    for classifier in (None, "SVM"):
         assert names(gallery, view(2, 35), classifier=classifier) == ["Wall 2"]
         assert names(gallery, view(9), classifier=classifier) == names(gallery, BLANK, classifier=classifier) == []
     stranger = Recognizer(gallery, atlas=False).judge(Look.at(read_photo(view(2, 35), 448)), without="wall-2")

@@ -57,7 +57,7 @@ class GalleryClassifier:
     """Centres and SVMs are derived files, which are trained again when the gallery has changed."""
 
     def __init__(self, gallery: Gallery, name: str) -> None:
-        if name not in CLASSIFIERS:
+        if (name := name.lower()) not in CLASSIFIERS:
             raise UsageError(f"there is no classifier '{name}': choose from {', '.join(CLASSIFIERS)}")
         if name == "svm":
             info = gallery.info()
