@@ -81,8 +81,8 @@ def test_featureless_references_draw_no_queries():
 
 
 def test_cross_validation_chooses_as_scikit_learns_grid_search_does():
-    angles, labels = np.linspace(0, 2 * np.pi, 60, endpoint=False), np.arange(60) // 10 % 2
-    folds = PredefinedSplit((np.arange(60) // 20 * 10 + np.arange(60) % 10) % svm.FOLDS)
+    angles, labels = np.linspace(0, 2 * np.pi, 60, endpoint=False), np.arange(60) // 15 % 2
+    folds = PredefinedSplit(np.arange(60) % svm.FOLDS)
     search = GridSearchCV(SVC(), {"C": svm.PENALTIES, "gamma": svm.GAMMAS}, cv=folds)
     best = search.fit(np.column_stack([np.cos(angles), np.sin(angles)]), labels).best_params_
     chosen = svm.choose_settings(np.cos(angles - angles[:, None]), labels)

@@ -61,7 +61,7 @@ def extract_sift(image: Image.Image, upright: bool = False) -> Sift:
         found, descriptors = cv2.SIFT.create().detectAndCompute(grey, None)  # type: ignore[assignment]
     table = np.array([(*point.pt, point.size, point.angle, point.response) for point in found], np.float32)
     x, y, diameter, degrees, response = table.reshape(-1, 5).T
-    descriptors = descriptors.astype(np.uint8) if len(found) else np.empty((0, 128), np.uint8)
+    descriptors = np.empty((0, 128), np.uint8) if descriptors is None else descriptors.astype(np.uint8)
     features = Sift(np.column_stack([x, y]), diameter / 2, np.radians(degrees), descriptors, size, upright)
     # Large points outlast a change of distance or of camera, so size counts towards strength.
     return features[np.argsort(-response * diameter, kind="stable")[:MOST_POINTS]]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -111,8 +112,8 @@ def _moved(sample: np.ndarray, centres: np.ndarray, shortlists: np.ndarray) -> n
 
 
 @njit(fastmath=True)  # which lets the sum be taken in lanes
-def _squared_distance(one: np.ndarray, other: np.ndarray) -> np.float32:
-    total = np.float32(0)
+def _squared_distance(one: np.ndarray, other: np.ndarray) -> float:
+    total: Any = np.float32(0)
     for axis in range(len(one)):
         total += (one[axis] - other[axis]) ** 2
     return total

@@ -42,7 +42,7 @@ class DenseTable:
 
     @staticmethod
     def centre(vectors: Sequence[np.ndarray]) -> np.ndarray:
-        return np.mean(vectors, axis=0, dtype=np.float32)
+        return np.array(vectors, np.float32).mean(axis=0)
 
     def similarities(self, vector: np.ndarray) -> np.ndarray:
         return self.rows @ unit(vector.astype(np.float32))

@@ -139,7 +139,7 @@ class SiftMatcher:
             rivals = (
                 np.count_nonzero(inside[other[0].inliers[:, 0]]) for other in by_landmark.values() if other is not own
             )
-            findings.append(Finding(own, max(rivals, default=0)))
+            findings.append(Finding(own, int(max(rivals, default=0))))
         return sorted(findings, key=lambda finding: -finding.score)
 
 

@@ -42,7 +42,7 @@ def verify(query: Keypoints, reference: Keypoints) -> Verification:
     pairs = pairs[max((_refined(here, there, agree[0, one], agree[1, one]) for one in best), key=np.count_nonzero)]
     for side, keypoints in enumerate((query, reference)):
         pairs = pairs[np.sort(np.unique(np.round(keypoints.places[pairs[:, side]] / CELL), return_index=True)[1])]
-    return Verification(np.count_nonzero(agree[1, best[0]]), pairs)
+    return Verification(int(agree[1, best[0]].sum()), pairs)
 
 
 @kernel
