@@ -51,6 +51,7 @@ class Gallery:
     @classmethod
     def open(cls, folder: PathLike, create: bool = False, method: str | None = None, words: int | None = None) -> Self:
         """With `create`, a missing or empty folder becomes a gallery. `method` and `words` are fixed from then on."""
+        method = method and method.lower()
         exists = os.path.exists(Path(folder, STORE_FILE))  # noqa: PTH110 (Path.exists raises where access is denied)
         settings = methods.settings(method or "neural", words if method or not exists else None) if create else None
         store = Store.open(Path(folder), "gallery", settings, landmarks.TABLES)
