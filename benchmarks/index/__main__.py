@@ -9,9 +9,12 @@ from benchmarks.index import baselines, poster, report
 from benchmarks.index.datasets import VectorSet, loaded
 from benchmarks.index.measure import apart, measure
 from benchmarks.index.peers import PEERS, VEDUTE, VEDUTE_AVX2, VEDUTE_DIVIDED
+from benchmarks.index.upkeep import upkeep
 from scripts.described import Described
 from vedute.files import cache_folder
 from vedute.index.bag import EXACT_UP_TO
+
+PARTS = ["peers", "upkeep", "poster", "holidays"]
 
 
 def against_peers(load: Callable[[], VectorSet], options: argparse.Namespace) -> report.Results:
@@ -36,9 +39,7 @@ def main() -> None:
     parser = Described.parser(__doc__)
     parser.add_argument("--sets", nargs="*", default=["sift", "dinov2"], help="also .fvecs, .bvecs and .hdf5 files")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1_000_000, 100_000, 10_000])
-    parser.add_argument(
-        "--parts", nargs="+", choices=["peers", "poster", "holidays"], default=["peers", "poster", "holidays"]
-    )
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cache", type=Path, default=cache_folder() / "benchmark", help="about 25 GB at the defaults")
     parser.add_argument("--without", nargs="+", default=[], metavar="NAME", help="contenders to leave out")
     parser.add_argument("--plots", type=Path, help="a folder for index-SET.png")
@@ -57,6 +58,9 @@ def main() -> None:
                 print(report.peers(vectors, results), flush=True)
                 if options.plots and load is loads[0]:
                     report.plot(vectors, results, options.plots / f"index-{vectors.name}.png")
+        if "upkeep" in options.parts and not options.prepare:
+            VEDUTE.built(loads[0](), options.cache)
+            print(report.upkeep(loads[0](), apart({}, upkeep, loads[0], options.cache)), flush=True)
         if "poster" in options.parts and (rows := against_poster(loads[0], options)):
             print(report.table_3(loads[0](), rows), flush=True)
     if "holidays" in options.parts:

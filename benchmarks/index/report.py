@@ -70,6 +70,10 @@ def peers(vectors: VectorSet, results: Results) -> str:
     )
 
 
+def upkeep(vectors: VectorSet, times: dict[str, float]) -> str:
+    return table(f"Upkeep: {title(vectors)}", ["", "ms"], ([step, figure(taken)] for step, taken in times.items()))
+
+
 def table_3(vectors: VectorSet, rows: list[poster.Row]) -> str:
     def best(family: str) -> float | None:
         return min((row.single for row in rows if row.family == family and row.scores[0] >= poster.GOAL), default=None)

@@ -161,8 +161,8 @@ def collect(
                 limits[query] = min(limit, limits[query])
             counts[query] = count
         noted = 0
-    for query in range(queries):
-        counts[query] = _trim(scores[query], rows[query], counts[query], removed, keep)[0]
+    for asker in range(queries):
+        counts[asker] = _trim(scores[asker], rows[asker], counts[asker], removed, keep)[0]
     return rows, counts
 
 
