@@ -22,13 +22,14 @@ def regions(size: tuple[int, int]) -> list[Region]:
 
 
 def combined(whole: list[Guess], parts: list[tuple[Region, list[Guess]]], min_confidence: float) -> list[Guess]:
-    """Each landmark by its surest view. One that nothing localised takes the region of the surest crop that sees it."""
-    in_parts = ranked([_placed(guess, region) for region, guesses in parts for guess in guesses])
-    places = {guess.landmark: guess.region for guess in reversed(in_parts) if guess.confidence >= min_confidence}
+    """Each landmark by its surest view. A sighting that nothing localised takes that view's region, before crops are
+    discounted."""
+    in_parts = [_placed(guess, region) for region, guesses in parts for guess in guesses]
+    places = {guess.landmark: guess.region or WHOLE for guess in reversed(ranked(whole + in_parts))}
     best: dict[str, Guess] = {}
     for guess in ranked(whole + [_discounted(guess) for guess in in_parts]):
-        unplaced = WHOLE if guess.confidence >= min_confidence else None
-        best.setdefault(guess.landmark.id, replace(guess, region=guess.region or places.get(guess.landmark, unplaced)))
+        unplaced = guess.region is None and guess.confidence >= min_confidence
+        best.setdefault(guess.landmark.id, replace(guess, region=places[guess.landmark]) if unplaced else guess)
     return list(best.values())
 
 
