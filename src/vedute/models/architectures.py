@@ -5,9 +5,6 @@ import numpy as np
 from vedute.models.graph import CONTRIB, Affine, Block, Graph, quantise_rows
 from vedute.models.hub import Tensors
 
-# DINOv2's value vectors in this block match better between photos than its output tokens do.
-DINO_VALUE_BLOCK = 11
-
 
 def siglip_vision(tensors: Tensors, example: np.ndarray, int8: bool) -> bytes:
     """Pixels (224, 224, 3) to the image embedding (768,)."""
@@ -37,7 +34,7 @@ def siglip_text(tensors: Tensors, example: np.ndarray, int8: bool) -> bytes:
 
 
 def dino(tensors: Tensors, example: np.ndarray, int8: bool) -> bytes:
-    """Pixels (side, side, 3) to the class token (384,), and the patches' tokens and value vectors (patches, 384)."""
+    """Pixels (side, side, 3) to the class token (384,), and the patches' value vectors (patches, 384)."""
     graph, grid = Graph(int8), len(example) // 14
     projection = _layer(tensors, "embeddings.patch_embeddings.projection")
     x = _patches(graph, projection, len(example), [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
@@ -46,14 +43,12 @@ def dino(tensors: Tensors, example: np.ndarray, int8: bool) -> bytes:
     resized = graph.op("Resize", trained, "", "", [1, 384, grid, grid], mode="cubic")
     x = graph.op("Add", x, graph.op("Transpose", graph.op("Reshape", resized, [384, -1])))
     x = graph.op("Concat", tensors["embeddings.cls_token"] + positions[0], x, axis=1)
-    values = []
     for i in range(12):
-        x, value = graph.block(x, _dino_block(tensors, i), 6, "Gelu", outliers=False)
-        values.append(value)
-    x = graph.norm(x, _layer(tensors, "layernorm"))
-    patches = [graph.op("Slice", tokens, [1], [1 + grid**2], [1]) for tokens in (x, values[DINO_VALUE_BLOCK])]
-    vector = graph.op("Reshape", graph.op("Gather", x, [0], axis=1), [-1])
-    return graph.model(example, [vector, *(graph.op("Reshape", tokens, [-1, 384]) for tokens in patches)])
+        x, values = graph.block(x, _dino_block(tensors, i), 6, "Gelu", outliers=False)
+    vector = graph.op("Reshape", graph.norm(graph.op("Gather", x, [0], axis=1), _layer(tensors, "layernorm")), [-1])
+    # The last block's value vectors match better between photos than its output tokens do.
+    patches = graph.op("Reshape", graph.op("Slice", values, [1], [1 + grid**2], [1]), [-1, 384])
+    return graph.model(example, [vector, patches])
 
 
 def _layer(tensors: Tensors, name: str) -> Affine:

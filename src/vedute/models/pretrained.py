@@ -31,10 +31,9 @@ _DINO_BODY = _dino(_WEIGHTS, 23656, 88249960, "b1820a25d8ef5e4c63a42f8f534586d66
 
 @dataclass(frozen=True)
 class DinoOutput:
-    """The class token (384,); each patch's output token and value vector (256, 384), row by row."""
+    """The class token (384,), and each patch's value vector (256, 384), row by row."""
 
     vector: np.ndarray
-    patches: np.ndarray
     values: np.ndarray
 
 
