@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 from unittest.mock import patch
 
+from benchmarks.markdown import table
 from scripts import fit_names
 from scripts.described import Described
 from vedute import Gallery, Label
@@ -77,10 +78,8 @@ class Bench(Described):
 
 
 def print_table(title: str, rows: Mapping[str, Mapping[str, float | None]]) -> None:
-    columns = list(next(iter(rows.values())))
-    print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
-    for name, row in rows.items():
-        print(f"| {name} | {' | '.join(map(_cell, row.values()))} |", flush=True)
+    lines = ([name, *map(_cell, row.values())] for name, row in rows.items())
+    print(table(title, ["", *next(iter(rows.values()))], lines), flush=True)
 
 
 def _cell(value: float | None) -> str:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from vedute.confidence import DEFAULT_CONFIDENCE
-from vedute.recognition.calibration import Network
+from vedute.recognition.calibration import Network, confidences
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,7 @@ class Episodes:
 
     def answers(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The confidence of each episode's best leader, and whether that is right."""
-        odds = np.exp(log_odds.astype(np.float64))
-        shares = odds / (1 + odds + np.einsum("eab,eb->ea", self.rivals, odds))
+        shares = confidences(log_odds.astype(np.float64), self.rivals)
         return shares.max(axis=1), self.right[np.arange(len(shares)), shares.argmax(axis=1)]
 
 

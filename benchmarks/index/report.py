@@ -1,18 +1,14 @@
 """The benchmark's tables, in Markdown, and its plots."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.index import poster
 from benchmarks.index.datasets import VectorSet
 from benchmarks.index.measure import GOALS, Measured, Point
+from benchmarks.markdown import table
 
 Results = dict[str, Measured]  # by contender
-
-
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n"
 
 
 def figure(value: float | None) -> str:
@@ -60,7 +56,9 @@ def peers(vectors: VectorSet, results: Results) -> str:
     ]
     return (
         table(title(vectors), header, rows)
+        + "\n"
         + table("Vedute's speed", ["", *(f"recall {goal}" for goal in GOALS)], ratios)
+        + "\n"
         + f"Of SymphonyQG's size: {ours.size / graph.size:.3f}. Of its build time: {ours.seconds / graph.seconds:.3f}. "
         + "".join(
             f"Effort 1 gives recall {p.recall:.4f} in {figure(p.batch)} µs.\n"
@@ -85,6 +83,7 @@ def table_3(vectors: VectorSet, rows: list[poster.Row]) -> str:
     return table(
         f"The poster's Table 3: {title(vectors)}", ["", "effort", "R=1", "R=10", "R=100", "µs a query"], lines
     ) + (
+        "\n"
         f"At R@1 of {poster.GOAL}, Vedute is {ratio(min(adaptive, default=None), best('Vedute'))} as fast as the "
         f"published form, and {ratio(best('FLANN'), best('Vedute'))} as fast as FLANN.\n"
     )

@@ -1,20 +1,15 @@
 """The tables, in Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from benchmarks.markdown import table
 from benchmarks.paper import methods, timing
 from benchmarks.paper.figures import BOTH, CLASSIFIERS, FIGURE_1, FIGURE_2, HEADLINES, PHRASES, WORDS, Experiment
 from benchmarks.paper.workspace import SIZES, Workspace
 
 BY_SIZE = [f"{size} landmarks" for size in SIZES]
-
-
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    cells = ([f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines)
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 
 def headlines(experiment: Experiment) -> str:

@@ -15,12 +15,12 @@ from PIL import Image
 from vedute.errors import PhotoError, UsageError
 from vedute.features.description import Describer, Description
 from vedute.gallery import landmarks
-from vedute.gallery.identity import Position
 from vedute.gallery.labels import Entry, Label, printable
 from vedute.gallery.listing import Listing
 from vedute.gallery.store import Store
 from vedute.parallel import Ready, ordered_map
 from vedute.photos import Source, read_photo, to_picture
+from vedute.photos.metadata import Position
 from vedute.photos.parcel import Parcel
 from vedute.photos.pictures import BYTES_AT_448
 

@@ -12,8 +12,7 @@ from vedute.atlas import Atlas, Landmark, distance, fold
 from vedute.atlas.towns import country_code, town_positions
 from vedute.errors import UsageError
 from vedute.gallery.labels import Label
-
-Position = tuple[float, float]
+from vedute.photos.metadata import Position
 
 SAME_SITE = 2  # km between two positions of one building
 SAME_AREA = 60  # km between an atlas landmark and a town or position that may still mean it

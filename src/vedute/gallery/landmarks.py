@@ -8,9 +8,10 @@ from vedute.atlas import Landmark, fold, load_atlas
 from vedute.errors import UsageError
 from vedute.features.neural import SEMANTIC, raw_vectors
 from vedute.gallery import identity
-from vedute.gallery.identity import Position, name_key
+from vedute.gallery.identity import name_key
 from vedute.gallery.labels import Label, printable
 from vedute.gallery.store import Store
+from vedute.photos.metadata import Position
 
 # `slug` is the landmark's public id. Rows share one where two of the user's names turn out to be one atlas landmark.
 # `apart` marks a row that only a place, and no longer its looks, can join to a namesake in the atlas.

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from vedute.atlas import load_atlas
 from vedute.confidence import DEFAULT_CONFIDENCE
 from vedute.errors import StoreError, UsageError
 from vedute.features.neural import whitening
@@ -36,11 +35,7 @@ def neighbours(gallery: Gallery, index: DenseIndex | SparseIndex, vector: np.nda
     similarities, ids = index.search(vector, 100 + 2 * question.top + hidden)
     found = gallery.references(ids)
     pairs = [(similarity, found.get(id)) for similarity, id in zip(similarities.tolist(), ids.tolist(), strict=True)]
-    return [(similarity, known) for similarity, known in pairs if known and _allows(question, known.landmark.id)]
-
-
-def _allows(question: Question, landmark_id: str) -> bool:
-    return not (question.without and load_atlas().related(landmark_id, question.without))
+    return [(similarity, known) for similarity, known in pairs if known and question.allows(known.landmark.id)]
 
 
 def descending(guesses: list[Guess]) -> list[Guess]:
@@ -71,7 +66,7 @@ class GalleryClassifier:
     def reorder(self, guesses: list[Guess], vector: np.ndarray, near: Neighbours, question: Question) -> list[Guess]:
         """Put a matcher's `guesses` in the classifier's order. A landmark that it did not guess has confidence 0."""
         by_id = {guess.landmark.id: guess for guess in guesses}
-        ranking = [id for id in self.rank(vector, near) if _allows(question, id)][: question.top]
+        ranking = [id for id in self.rank(vector, near) if question.allows(id)][: question.top]
         for id in ranking:
             if id not in by_id:
                 with suppress(UsageError):  # It was removed just now.

@@ -107,10 +107,7 @@ class LikenessMatcher:
 
 def _allowed(landmarks: set[Landmark], question: Question) -> set[Landmark]:
     """Those out of the camera's sight drop out, as rivals too; unless all are, which the decision then sees."""
-    atlas, without = load_atlas(), question.without
-    known = [
-        it for it in landmarks if not (without and (it.id == without or (it.fame and atlas.related(it.id, without))))
-    ]
+    known = [landmark for landmark in landmarks if question.allows(landmark.id)]
     if question.position is None:
         return set(known)
     in_sight = Whereabouts.of(known).log_odds(question.position) > -np.inf

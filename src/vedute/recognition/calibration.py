@@ -36,9 +36,9 @@ class Network:
 
 
 def confidences(log_odds: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Each landmark's share (n,) against no landmark and the others, each by its weight in `rivals` (n, n)."""
+    """Each landmark's share (..., n) against no landmark and the others, each by its weight in `rivals` (..., n, n)."""
     odds = np.exp(log_odds)
-    shares: np.ndarray = odds / (1 + odds + rivals @ odds)
+    shares: np.ndarray = odds / (1 + odds + (rivals @ odds[..., None])[..., 0])
     return shares
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vedute.recognition.decision import SUREST, ranked
+from vedute.recognition.decision import ranked
 from vedute.recognition.results import Guess, Region
 
 SIDE = 448  # pixels to read a photo at, so that its crops are not blurred
@@ -27,7 +27,7 @@ def combined(whole: list[Guess], parts: list[tuple[Region, list[Guess]]], min_co
     in_parts = [_placed(guess, region) for region, guesses in parts for guess in guesses]
     places = {guess.landmark: guess.region or WHOLE for guess in reversed(ranked(whole + in_parts))}
     best: dict[str, Guess] = {}
-    for guess in ranked(whole + [_discounted(guess) for guess in in_parts]):
+    for guess in ranked(whole + [guess.weighed(WEIGHTS[guess.source]) for guess in in_parts]):
         unplaced = guess.region is None and guess.confidence >= min_confidence
         best.setdefault(guess.landmark.id, replace(guess, region=places[guess.landmark]) if unplaced else guess)
     return list(best.values())
@@ -39,8 +39,3 @@ def _placed(guess: Guess, crop: Region) -> Guess:
     left, top, right, bottom = (np.reshape(guess.region or WHOLE, (2, 2)) * extent + corner).ravel().tolist()
     matches = None if guess.matches is None else guess.matches * (*extent, 1, 1) + (*corner, 0, 0)
     return replace(guess, region=(left, top, right, bottom), matches=matches)
-
-
-def _discounted(guess: Guess) -> Guess:
-    confidence, weight = min(guess.confidence, SUREST), WEIGHTS[guess.source]
-    return replace(guess, confidence=weight * confidence / (weight * confidence + 1 - confidence))

@@ -6,13 +6,13 @@ import numpy as np
 
 from vedute.atlas import Landmark, distance, load_atlas
 from vedute.confidence import DEFAULT_CONFIDENCE
-from vedute.recognition.position import Position, Whereabouts
+from vedute.photos.metadata import Position
+from vedute.recognition.position import Whereabouts
 from vedute.recognition.results import Guess, apart
 
 # Landmarks of different kinds within this many kilometres may share a view. Yet a photo of one fits the other's name
 # too, so they stay rivals by this much: both are named only where they fit about equally.
 ONE_VIEW, NEIGHBOURLY = 2, 0.04
-SUREST = 1 - 1e-6
 NEGLIGIBLE = 0.01  # a gain in confidence too small to weigh on a rival's
 # The atlas and a gallery each allow already for landmarks that they lack, so only a sure name of the other's counts
 # against a guess, and by this much of its odds. Two that are about equally sure end in a refusal.
@@ -45,9 +45,8 @@ def seen_from(camera: Position, guesses: list[Guess]) -> list[Guess]:
     gains = [(guess, gain) for guess, gain in gains if gain > NEGLIGIBLE]
     weighed = []
     for guess, factor in zip(guesses, factors, strict=True):
-        own = min(guess.confidence, SUREST)
         rivals = sum(gain * _rivalry(guess, other) for other, gain in gains)
-        weighed.append(replace(guess, confidence=own * factor / (own * factor + 1 - own + rivals)))
+        weighed.append(guess.weighed(factor, rivals))
     return ranked(weighed)
 
 
@@ -92,10 +91,5 @@ def _with_twin(own: Guess, named: Guess | None) -> Guess:
 
 
 def _contested(guess: Guess, others: list[Guess]) -> Guess:
-    def odds(it: Guess) -> float:
-        return min(it.confidence, SUREST) / (1 - min(it.confidence, SUREST))
-
-    rivals = [odds(it) * _rivalry(guess, it) for it in others if it.source != guess.source]
-    if not any(rivals):
-        return guess
-    return replace(guess, confidence=odds(guess) / (1 + odds(guess) + CONTEST * max(rivals)))
+    rivals = [it.odds * _rivalry(guess, it) for it in others if it.source != guess.source]
+    return guess.weighed(1 / (1 + CONTEST * max(rivals))) if any(rivals) else guess

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from vedute.atlas import load_atlas
 from vedute.gallery import Gallery
 from vedute.recognition.look import Look
 from vedute.recognition.results import Guess
@@ -15,6 +16,10 @@ class Question:
     top: int
     without: str | None = None
     position: tuple[float, float] | None = None  # the camera's, where it is to count
+
+    def allows(self, landmark_id: str) -> bool:
+        """Leaving a landmark out leaves out its parts and its wholes too."""
+        return not (self.without and load_atlas().related(landmark_id, self.without))
 
 
 class Matcher(Protocol):

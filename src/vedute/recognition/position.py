@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from vedute.atlas import Landmark, distance
-
-Position = tuple[float, float]
+from vedute.photos.metadata import Position
 
 # Kilometres from which a landmark is usually photographed, and beyond which it cannot be. Both allow for its extent,
 # and for the error of its coordinates.

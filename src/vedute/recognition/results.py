@@ -1,6 +1,6 @@
 """What recognition returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from vedute.atlas import Landmark
 from vedute.gallery import Reference
 
 Region = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the photo
+SUREST = 1 - 1e-6  # so that odds are finite
 
 
 def apart(a: Region | None, b: Region | None) -> bool:
@@ -81,6 +82,16 @@ class Guess:
     references: tuple[Reference, ...] = ()
     matches: np.ndarray | None = field(default=None, compare=False)
     namesake: str | None = None
+
+    @property
+    def odds(self) -> float:
+        confidence = min(self.confidence, SUREST)
+        return confidence / (1 - confidence)
+
+    def weighed(self, factor: float, rivals: float = 0) -> "Guess":
+        """With its odds times `factor`, and with `rivals` added to the chance that it is wrong."""
+        own = min(self.confidence, SUREST)
+        return replace(self, confidence=own * factor / (own * factor + 1 - own + rivals))
 
     def candidate(self, size: tuple[int, int]) -> Candidate:
         known, box = self.landmark, None

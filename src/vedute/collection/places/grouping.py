@@ -13,9 +13,8 @@ from vedute.collection.catalog import Entry
 from vedute.collection.places.countries import load_world
 from vedute.collection.places.towns import Town, load_towns
 from vedute.errors import UsageError
+from vedute.photos.metadata import Position
 from vedute.recognition import Candidate
-
-Position = tuple[float, float]
 
 
 @dataclass(frozen=True)
